@@ -1,0 +1,24 @@
+# Settings for the project's own programs. None of them reaches a user of roughly::roughly.
+option(ROUGHLY_WARNINGS_AS_ERRORS "Stop at a warning in the project's own programs" OFF)
+
+if(NOT DEFINED CMAKE_CXX_STANDARD)
+  set(CMAKE_CXX_STANDARD 20)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# The statistical tests take many times longer without optimisation.
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Link to this instead of roughly::roughly to get the library with the project's warnings.
+add_library(roughly_strict INTERFACE)
+target_link_libraries(roughly_strict INTERFACE roughly::roughly)
+if(MSVC)
+  target_compile_options(roughly_strict INTERFACE
+    /W4 /permissive- /utf-8 /bigobj $<$<BOOL:${ROUGHLY_WARNINGS_AS_ERRORS}>:/WX>)
+else()
+  target_compile_options(roughly_strict INTERFACE
+    -Wall -Wextra -Wpedantic -Wconversion -Wshadow $<$<BOOL:${ROUGHLY_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()

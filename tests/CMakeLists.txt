@@ -1,0 +1,38 @@
+# Every *_test.cpp here goes into one program, and each file is one CTest entry.
+set(ROUGHLY_TEST_FILES "*" CACHE STRING "The test files to build, without _test.cpp: a list such as golden;hash")
+set(ROUGHLY_TEST_FILTER "" CACHE STRING "Catch2 tags that narrow what CTest runs, such as ~[statistical]~[slow]")
+
+list(TRANSFORM ROUGHLY_TEST_FILES APPEND _test.cpp OUTPUT_VARIABLE patterns)
+set(sources "")
+foreach(pattern IN LISTS patterns)
+  file(GLOB matches CONFIGURE_DEPENDS "${pattern}")
+  if(NOT matches)
+    message(FATAL_ERROR "ROUGHLY_TEST_FILES: nothing matches tests/${pattern}")
+  endif()
+  list(APPEND sources ${matches})
+endforeach()
+
+find_package(Threads REQUIRED)
+
+# Catch2 v2's whole implementation compiles here, and several times faster without optimisation.
+add_library(roughly_test_main OBJECT main.cpp)
+target_link_libraries(roughly_test_main PUBLIC Catch2::Catch2)
+target_compile_options(roughly_test_main PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
+
+add_executable(roughly_tests ${sources})
+target_link_libraries(roughly_tests PRIVATE roughly_strict roughly_test_main Threads::Threads)
+target_include_directories(roughly_tests PRIVATE .)
+target_compile_definitions(roughly_tests PRIVATE ROUGHLY_GOLDEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+# The library's headers stay out of the precompiled one: GCC would treat them as system headers and hide
+# their warnings.
+target_precompile_headers(roughly_tests PRIVATE
+  support/catch.hpp
+  <algorithm> <atomic> <cmath> <filesystem> <fstream> <functional> <map> <memory_resource> <mutex> <random>
+  <ranges> <set> <span> <sstream> <thread> <unordered_map> <unordered_set> <variant>)
+
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM file)
+  string(REGEX REPLACE "_test$" "" name "${file}")
+  add_test(NAME ${name} COMMAND roughly_tests --filenames-as-tags "[#${file}]~[.]${ROUGHLY_TEST_FILTER}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "No test cases matched" TIMEOUT 600)
+endforeach()
