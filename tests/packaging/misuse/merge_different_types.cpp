@@ -1,0 +1,9 @@
+// Says: merge.*same type
+#include <roughly/hyperloglog.hpp>
+#include <string>
+
+int main() {
+  roughly::HyperLogLog<std::string> names;
+  const roughly::HyperLogLog<int> numbers;
+  names.merge(numbers);
+}
