@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Sourced by each job. Stops at the first error, moves to the root of the checkout and installs the build tools.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+source cmake/setup.sh
+need_debian g++ make cmake libxxhash-dev
+
+cores=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CMAKE_BUILD_PARALLEL_LEVEL=$cores CTEST_PARALLEL_LEVEL=$cores
+
+# The job's own build folder.
+build=$PWD/build/ci/${0##*/}
+mkdir -p "$build"
+
+# shellcheck disable=SC2034  # used by the jobs
+strict_warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+# Leaves out the tests that spend their time on sampling, which an emulator or sanitizer adds little to.
+quick_tests='~[statistical]~[slow]'
+
+# cpp_files FOLDER...: the C++ files that git tracks or would track, one a line.
+cpp_files() {
+  git ls-files --cached --others --exclude-standard -- "$@" | grep -E '\.[ch]pp$'
+}
+
+# run_tests CMAKE_OPTION...: builds and runs the `test` preset, changed by the options.
+run_tests() {
+  need_debian catch2
+  cmake --preset test -B "$build" "$@"
+  cmake --build "$build"
+  ctest --test-dir "$build" --output-on-failure --no-tests=error
+}
+
+# run_cross_tests TOOLCHAIN: the tests of what may differ between targets: saved bytes, kernels and hashes.
+run_cross_tests() {
+  need_debian catch2
+  # Both libraries are header-only. A folder of their own keeps the host's C headers from the cross compiler.
+  mkdir -p "$build/include"
+  cp -Rp /usr/include/xxhash.h /usr/include/catch2 "$build/include"
+  run_tests --toolchain "$PWD/cmake/toolchains/$1.cmake" \
+    -DROUGHLY_XXHASH_INCLUDE_DIR="$build/include" -DCatch2_DIR=/usr/lib/cmake/Catch2 \
+    -DROUGHLY_TEST_FILES='golden;simd;hash' -DROUGHLY_TEST_FILTER="$quick_tests"
+}
