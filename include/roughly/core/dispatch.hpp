@@ -1,0 +1,137 @@
+#pragma once
+// Runs a kernel with the best instruction set that the CPU has.
+//
+// A kernel is a lambda `[](auto isa, args...) ROUGHLY_KERNEL { ... }`, written once on VecOf<decltype(isa),
+// T>. It is compiled into one entry point for each instruction set, and all of them give the same result.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "roughly/core/errors.hpp"
+#include "roughly/core/platform.hpp"
+#include "roughly/core/vec.hpp"
+#include "roughly/core/vec_x86.hpp"
+
+namespace roughly {
+namespace detail {
+
+#if ROUGHLY_VECTOR_TYPES && defined(__ARM_NEON)
+inline constexpr bool has_neon = true;
+#else
+inline constexpr bool has_neon = false;
+#endif
+
+/// What every CPU of the target has. Only NEON shifts 64-bit lanes well enough to beat plain words.
+struct Baseline {
+  template <class T>
+  static constexpr std::size_t lanes =
+      !ROUGHLY_VECTOR_TYPES || (std::is_same_v<T, std::uint64_t> && !has_neon) ? 1 : 16 / sizeof(T);
+};
+
+template <std::size_t Bytes>
+struct WideIsa {
+  template <class T>
+  static constexpr std::size_t lanes = Bytes / sizeof(T);
+};
+
+using Avx2 = WideIsa<32>;
+using Avx512 = WideIsa<64>;
+
+/// The widest vector of T that `Isa` has, cut to `MaxLanes`.
+template <class Isa, class T, std::size_t MaxLanes = cache_line>
+using VecOf = Vec<T, least(Isa::template lanes<T>, MaxLanes)>;
+
+enum class Level : std::uint8_t { baseline, avx2, avx512 };
+
+inline constexpr std::array<std::string_view, 3> level_names{has_neon ? "neon" : "baseline", "avx2",
+                                                             "avx512"};
+
+inline Level supported_level() noexcept {
+#if ROUGHLY_X86_KERNELS
+  __builtin_cpu_init();
+  // Every CPU with AVX2 and BMI2 also has BMI, LZCNT and POPCNT.
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+    const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512cd");
+    return wide ? Level::avx512 : Level::avx2;
+  }
+#endif
+  return Level::baseline;
+}
+
+/// Zero, and so the baseline, for a sketch that is used before this is initialised.
+inline std::atomic<Level> active_level{supported_level()};
+
+template <class Kernel, class... Args>
+ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_baseline(Kernel kernel, Args... args) {
+  return kernel(Baseline{}, args...);
+}
+
+#if ROUGHLY_X86_KERNELS
+template <class Kernel, class... Args>
+[[ROUGHLY_AVX2]] ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_avx2(Kernel kernel, Args... args) {
+  return kernel(Avx2{}, args...);
+}
+
+template <class Kernel, class... Args>
+[[ROUGHLY_AVX512]] ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_avx512(Kernel kernel, Args... args) {
+  return kernel(Avx512{}, args...);
+}
+#endif
+
+template <class Kernel, class... Args>
+ROUGHLY_INLINE auto dispatch(Kernel kernel, Args... args) {
+#if ROUGHLY_X86_KERNELS
+  const Level level = active_level.load(std::memory_order_relaxed);
+  if (level == Level::avx512) [[likely]] {
+    return run_avx512(kernel, args...);
+  }
+  if (level == Level::avx2) [[likely]] {
+    return run_avx2(kernel, args...);
+  }
+#endif
+  return run_baseline(kernel, args...);
+}
+
+/// For the work of one key, which a call would double: inlines the kernel where the build's flags allow that.
+/// Its arguments should be few and small, so that they stay in registers where a call remains.
+template <class Kernel, class... Args>
+ROUGHLY_INLINE auto dispatch_inline(Kernel kernel, Args... args) {
+#if !ROUGHLY_X86_KERNELS
+  return kernel(Baseline{}, args...);
+#elif defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__AVX512VL__) && defined(__AVX512CD__) && \
+    defined(__BMI2__)
+  return kernel(Avx512{}, args...);
+#elif defined(__AVX2__) && defined(__BMI2__)
+  return kernel(Avx2{}, args...);
+#else
+  return dispatch(kernel, args...);
+#endif
+}
+
+}  // namespace detail
+
+/// The instruction set of the batch calls: "avx512", "avx2", "neon" or "baseline".
+inline std::string_view simd_level() noexcept {
+  return detail::level_names[static_cast<std::size_t>(detail::active_level.load(std::memory_order_relaxed))];
+}
+
+/// Makes the whole program use nothing above `level`: "baseline", "neon", "avx2" or "avx512". It is for tests
+/// and measurements, since results are the same at every level. A later call may raise the limit again.
+inline void limit_simd_level(std::string_view level) {
+  using detail::Level;
+  if (level != "baseline" && level != "neon" && level != "avx2" && level != "avx512") {
+    detail::fail("level is '", level, "'; it must be baseline, neon, avx2 or avx512");
+  }
+  const Level below_avx512 = level == "avx2" ? Level::avx2 : Level::baseline;
+  const Level limit = level == "avx512" ? Level::avx512 : below_avx512;
+  const Level supported = detail::supported_level();
+  detail::active_level.store(limit < supported ? limit : supported, std::memory_order_relaxed);
+}
+
+}  // namespace roughly

@@ -1,0 +1,183 @@
+#pragma once
+// The frame around every saved sketch: a header that says what it is, and a checksum. See docs/format.md.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/checksum.hpp"
+#include "roughly/core/concepts.hpp"
+#include "roughly/core/errors.hpp"
+#include "roughly/core/key_families.hpp"
+#include "roughly/core/xxhash.hpp"
+
+namespace roughly::detail {
+
+inline constexpr std::uint16_t format_version = 1;
+inline constexpr std::string_view magic = "RGLY";
+inline constexpr std::size_t header_size = 56;
+inline constexpr std::size_t envelope_size = header_size + checksum_size;
+
+using Header = std::array<std::byte, header_size>;
+
+/// Where a field is in the header.
+struct HeaderField {
+  std::size_t offset;
+  std::size_t size;
+
+  [[nodiscard]] Bytes of(const Header& header) const { return std::span(header).subspan(offset, size); }
+
+  [[nodiscard]] bool matches(const Header& a, const Header& b) const { return same_key(of(a), of(b)); }
+
+  /// Longer text is cut, and shorter text leaves zeros.
+  void set_text(Header& header, std::string_view value) const {
+    std::copy_n(bytes_of(value).data(), least(size, value.size()), &header[offset]);
+  }
+
+  /// The text, made safe to print.
+  [[nodiscard]] std::string text_in(const Header& header) const {
+    std::string value;
+    for (const std::byte byte : of(header)) {
+      if (byte != std::byte{0}) {
+        value += byte >= std::byte{' '} && byte <= std::byte{'~'} ? static_cast<char>(byte) : '?';
+      }
+    }
+    return value;
+  }
+};
+
+inline constexpr HeaderField magic_field{.offset = 0, .size = 4};
+inline constexpr HeaderField version_field{.offset = 4, .size = 2};
+inline constexpr HeaderField kind_field{.offset = 6, .size = 22};
+inline constexpr HeaderField hasher_field{.offset = 28, .size = 12};
+inline constexpr HeaderField names_digest_field{.offset = 40, .size = 8};
+inline constexpr HeaderField length_field{.offset = 48, .size = 8};
+
+/// The full names of a structure and of its hasher.
+struct Identity {
+  std::string_view kind;
+  std::string_view hasher;
+};
+
+template <class Sketch>
+constexpr Identity identity_of() {
+  if constexpr (HasHasher<Sketch>) {
+    return {.kind = Sketch::kind, .hasher = hasher_id<typename Sketch::hasher_type>()};
+  } else {
+    return {.kind = Sketch::kind, .hasher = {}};
+  }
+}
+
+inline Header make_header(const Identity& identity, std::uint64_t payload_size) {
+  const std::uint64_t kind_digest = XXH3_64bits(identity.kind.data(), identity.kind.size());
+  const std::uint64_t digest =
+      XXH3_64bits_withSeed(identity.hasher.data(), identity.hasher.size(), kind_digest);
+  Header header{};
+  magic_field.set_text(header, magic);
+  store_little_endian(&header[version_field.offset], format_version);
+  kind_field.set_text(header, identity.kind);
+  hasher_field.set_text(header, identity.hasher);
+  store_little_endian(&header[names_digest_field.offset], digest);
+  store_little_endian(&header[length_field.offset], payload_size);
+  return header;
+}
+
+/// Checks the first bytes of an image, of which there may be too few, and gives the size of its payload.
+inline Result<std::uint64_t> parse_header(Bytes start, const Identity& identity) {
+  const Header expected = make_header(identity, 0);
+  Header header = expected;
+  std::copy_n(start.data(), least(start.size(), header_size), header.data());
+  const auto version = load_little_endian<std::uint16_t>(&header[version_field.offset]);
+  if (!magic_field.matches(header, expected)) {
+    return FormatError(text("not a roughly sketch: the magic bytes '", magic, "' are missing"));
+  }
+  if (start.size() < header_size) {
+    return FormatError(text("the data is cut short: ", start.size(), " bytes are less than a header"));
+  }
+  if (version != format_version) {
+    return FormatError(text("the format version is ", version,
+                            version > format_version ? ", newer" : ", other", " than the version ",
+                            format_version, " that this library reads"));
+  }
+  if (!kind_field.matches(header, expected)) {
+    return FormatError(text("the bytes hold a ", kind_field.text_in(header), ", not a ", identity.kind));
+  }
+  if (!hasher_field.matches(header, expected)) {
+    return FormatError(text("the sketch was made with the hasher '", hasher_field.text_in(header), "', not '",
+                            identity.hasher, "'"));
+  }
+  if (!names_digest_field.matches(header, expected)) {
+    return FormatError(
+        text("the header is damaged, or is that of a kind or hasher whose name only begins like '",
+             identity.kind, "' with '", identity.hasher, "'"));
+  }
+  return load_little_endian<std::uint64_t>(&header[length_field.offset]);
+}
+
+/// Requires that an image with this payload fits in `available` bytes and, if `alone`, fills them.
+inline bool require_length(Reader& faults, std::uint64_t payload_size, std::uint64_t available, bool alone) {
+  return faults.require(available >= envelope_size && payload_size <= available - envelope_size,
+                        "the data is cut short: the length field says ", payload_size,
+                        " bytes of payload, and the whole image has ", available) &&
+         faults.require(!alone || payload_size == available - envelope_size,
+                        "the data is overlong: ", available - envelope_size - payload_size,
+                        " trailing bytes follow the sketch");
+}
+
+inline constexpr const char* checksum_mismatch = "the checksum does not match: the data is damaged";
+
+/// The payload of an image that is whole in memory. Allocates nothing unless it fails.
+inline Result<Bytes> open_image(Bytes image, const Identity& identity, bool verify_checksum = true) {
+  const Result<std::uint64_t> payload_size = parse_header(image, identity);
+  if (!payload_size) {
+    return payload_size.error();
+  }
+  Reader faults(image);
+  if (!require_length(faults, *payload_size, image.size(), true)) {
+    return faults.error();
+  }
+  const Bytes covered = image.first(image.size() - checksum_size);
+  if (verify_checksum && checksum_of(covered) != load_little_endian<std::uint64_t>(&image[covered.size()])) {
+    return FormatError(checksum_mismatch);
+  }
+  return covered.subspan(header_size);
+}
+
+template <HasCodec Sketch>
+std::uint64_t payload_size_of(const Sketch& sketch) {
+  Writer counter;
+  sketch.write_to(counter);
+  return counter.size();
+}
+
+template <HasCodec Sketch>
+void write_image(const Sketch& sketch, std::uint64_t payload_size, Writer& out) {
+  Checksum checksum;
+  auto sum_and_write = [&](Bytes bytes) {
+    for_each_piece(bytes, [&](Bytes piece) {
+      out.write_bytes(piece);
+      checksum.add(piece);
+    });
+  };
+  Writer summed(sum_and_write);
+  summed.write_bytes(make_header(identity_of<Sketch>(), payload_size));
+  sketch.write_to(summed);
+  out.write(checksum.value());
+}
+
+/// Reads a sketch that must take up all of `in`.
+template <HasCodec Sketch, class... Context>
+Result<Sketch> read_payload(Reader& in, const Context&... context) {
+  Result<Sketch> sketch = Sketch::read_from(in, context...);
+  if (sketch && !in.require(in.remaining() == 0, "the payload is overlong by ", in.remaining(), " bytes")) {
+    return in.error();
+  }
+  return sketch;
+}
+
+}  // namespace roughly::detail

@@ -1,0 +1,99 @@
+#pragma once
+// The default hasher. Its values are part of the saved format, and the same on every platform.
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/key_families.hpp"
+#include "roughly/core/xxhash.hpp"
+
+namespace roughly {
+
+/// A key's hash, as `sketch.hash(key)` gives it. Every sketch with that hasher and seed takes it for the key.
+struct Prehashed {
+  std::uint64_t value = 0;
+
+  bool operator==(const Prehashed&) const = default;
+};
+
+/// The seed of a sketch that is given none. It is fixed so that sketches from different machines merge.
+inline constexpr std::uint64_t default_seed = 0;
+
+namespace detail {
+
+ROUGHLY_INLINE std::uint64_t hash_bytes(Bytes bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+/// Each field's hash is the next one's seed, which keeps fields apart and in order.
+template <class Key>
+ROUGHLY_INLINE std::uint64_t hash_key(const Key& key, std::uint64_t seed) {
+  constexpr Family family = family_of<Key>();
+  if constexpr (family == Family::described) {
+    return hash_key(roughly_key(key), seed);
+  } else if constexpr (family == Family::bytes) {
+    return hash_bytes(bytes_of(key), seed);
+  } else if constexpr (family == Family::integer || family == Family::real) {
+    return mix<std::uint64_t>(word_of(key) ^ seed);
+  } else if constexpr (family == Family::tuple) {
+    std::apply([&](const auto&... fields) { ((seed = hash_key(fields, seed)), ...); }, key);
+    return seed;
+  } else if constexpr (family == Family::sequence) {
+    for (const auto& element : key) {
+      seed = hash_key(element, seed);
+    }
+    return hash_key(std::size(key), seed);
+  } else {
+    return 0;  // Hash has already refused this key, and one compile error is enough.
+  }
+}
+
+template <class Key>
+constexpr std::string_view family_name() {
+  if constexpr (family_of<Key>() == Family::described) {
+    return family_name<Description<Key>>();
+  } else {
+    return family_names[static_cast<std::size_t>(family_of<Key>())];
+  }
+}
+
+}  // namespace detail
+
+/// Hashes strings and other byte ranges, integers, enums, floating point, and pairs, tuples, arrays and
+/// vectors of those. A struct takes part through a function beside it: `auto roughly_key(const T&)`.
+template <class Key>
+struct Hash {
+  static_assert(
+      !std::is_pointer_v<Key>,
+      "roughly does not hash pointers: use what they point to as the key (std::string for C strings)");
+  static_assert(std::is_pointer_v<Key> || detail::Hashable<Key>,
+                "roughly cannot hash this key: beside its type, write "
+                "`auto roughly_key(const T& key) { return std::tie(key.a, key.b); }`, or pass a hasher");
+
+  using is_avalanching = std::true_type;
+  static constexpr std::string_view id = detail::family_name<Key>();
+  /// Marks this as the library's own hasher, whose work a batch can share out.
+  static constexpr detail::Family roughly_family = detail::family_of<Key>();
+
+  /// `seed` is a sketch's seed after mixing.
+  ROUGHLY_INLINE std::uint64_t operator()(const Key& key,
+                                          std::uint64_t seed = detail::mix_seed(default_seed)) const {
+    return detail::hash_key(key, seed);
+  }
+
+  /// The same bytes are the same key, whatever holds them.
+  template <detail::ByteArgument Other>
+    requires(roughly_family == detail::Family::bytes)
+  ROUGHLY_INLINE std::uint64_t operator()(const Other& key,
+                                          std::uint64_t seed = detail::mix_seed(default_seed)) const {
+    return detail::hash_bytes(detail::bytes_of(key), seed);
+  }
+};
+
+}  // namespace roughly

@@ -1,0 +1,235 @@
+#pragma once
+// The way from a key to its 64-bit hash: a hasher, a seed, and the remixing that a weak hasher needs.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "roughly/core/buffering.hpp"
+#include "roughly/core/byte_batch.hpp"
+#include "roughly/core/concepts.hpp"
+#include "roughly/core/errors.hpp"
+#include "roughly/core/hash.hpp"
+#include "roughly/core/pipeline.hpp"
+
+namespace roughly::detail {
+
+/// Another holder of bytes that the hasher takes as it is, so that no Key has to be made.
+template <class Argument, class Key, class H>
+concept BorrowedKey = ByteRange<Key> && ByteArgument<Argument> && Hasher<H, Argument>;
+
+/// A real key: one that converts to Key, other than by dropping a fraction.
+template <class Argument, class Key, class H>
+concept RealKey =
+    BorrowedKey<Argument, Key, H> || (std::convertible_to<const Argument&, Key> &&
+                                      !(std::is_floating_point_v<Argument> && std::is_integral_v<Key>));
+
+template <class Argument, class Key, class H>
+concept KeyFor = std::same_as<Argument, Prehashed> || RealKey<Argument, Key, H>;
+
+template <class Range, class Key, class H>
+concept KeysFor = std::ranges::input_range<Range> && KeyFor<std::ranges::range_value_t<Range>, Key, H>;
+
+/// Calls `use` with the argument as the hasher will see it.
+template <class Key, class H, class Argument, class Use>
+ROUGHLY_INLINE auto with_key(const Argument& argument, Use use) {
+  if constexpr (std::same_as<Argument, Key> || BorrowedKey<Argument, Key, H>) {
+    return use(argument);
+  } else {
+    return use(static_cast<Key>(argument));
+  }
+}
+
+/// Below this many keys, a plain loop is done before the pipeline has filled.
+inline constexpr std::size_t shortest_batch = 24;
+
+template <class Key, Hasher<Key> H>
+class KeyHasher {
+ public:
+  KeyHasher(H hasher, std::uint64_t seed)
+      : mixed_seed_(mix_seed(seed)), seed_(seed), hasher_(std::move(hasher)) {}
+
+  [[nodiscard]] const H& hasher() const noexcept { return hasher_; }
+  [[nodiscard]] std::uint64_t seed() const noexcept { return seed_; }
+
+  template <KeyFor<Key, H> Argument>
+  ROUGHLY_INLINE std::uint64_t operator()(const Argument& key) const {
+    const std::uint64_t word = word_for(key);
+    return needs_mixing<Argument>() ? mix<std::uint64_t>(word ^ mixed_seed_) : word;
+  }
+
+  /// Hands all of `keys` in order to `consume`, some as a std::uint64_t hash and most as a HashBatch, until
+  /// it returns false. If the hasher or the range throws, the keys before that one are consumed first.
+  template <std::size_t ShortestBatch = shortest_batch, KeysFor<Key, H> Keys, class Consume>
+  ROUGHLY_INLINE void for_each(Keys&& keys, Consume consume) const {
+    if constexpr (std::ranges::sized_range<Keys>) {
+      if (narrow<std::uint64_t>(std::ranges::size(keys)) < ShortestBatch) {
+        for (const std::ranges::range_value_t<Keys>& key : keys) {
+          if (!consume((*this)(key))) {
+            break;
+          }
+        }
+        return;
+      }
+    }
+    for_each_batch(keys, consume);
+  }
+
+  /// Calls `visit(key, hash)` for each key in order.
+  template <KeysFor<Key, H> Keys, class Visit>
+  ROUGHLY_INLINE void for_each_with_key(Keys&& keys, Visit visit) const {
+    if constexpr (std::ranges::forward_range<Keys> &&
+                  std::is_lvalue_reference_v<std::ranges::range_reference_t<Keys>>) {
+      auto next = std::ranges::begin(keys);
+      for_each(keys, [&](const auto& hashes) ROUGHLY_KERNEL {
+        auto key = next;
+        for_each_hash(hashes, [&](std::uint64_t hash) ROUGHLY_KERNEL { visit(*key++, hash); });
+        next = key;
+        return true;
+      });
+    } else {  // The keys may be made on the fly, and differently each time.
+      for (const std::ranges::range_value_t<Keys>& key : keys) {
+        visit(key, (*this)(key));
+      }
+    }
+  }
+
+  /// What tells this from another, in words. Empty if they give the same hashes.
+  [[nodiscard]] std::string mismatch(const KeyHasher& other) const {
+    if (seed_ != other.seed_) {
+      return text("their seeds are ", seed_, " and ", other.seed_);
+    }
+    if (fingerprint() != other.fingerprint()) {
+      return text("their hashers' fingerprints are ", fingerprint(), " and ", other.fingerprint());
+    }
+    if constexpr (std::equality_comparable<H>) {
+      if (!(hasher_ == other.hasher_)) {
+        return "their hashers are not equal";
+      }
+    }
+    return {};
+  }
+
+  void write_to(Writer& out) const {
+    static_cast<void>(hasher_id<H>());
+    out.write(seed_);
+    out.write(fingerprint());
+  }
+
+  static KeyHasher read_from(Reader& in, H hasher) {
+    static_cast<void>(hasher_id<H>());
+    KeyHasher keys(std::move(hasher), in.read<std::uint64_t>());
+    const auto saved = in.read<std::uint64_t>();
+    in.require(saved == keys.fingerprint(), "the sketch was made with a hasher of fingerprint ", saved,
+               ", not ", keys.fingerprint());
+    return keys;
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t fingerprint() const {
+    if constexpr (requires { hasher_.fingerprint(); }) {
+      return narrow<std::uint64_t>(hasher_.fingerprint());
+    } else {
+      return 0;
+    }
+  }
+
+  // A user's hasher that derives from Hash may hide its operator(), so only Hash itself is looked into.
+  static constexpr Family family = [] {
+    if constexpr (std::same_as<H, Hash<Key>> && requires { H::roughly_family; }) {
+      return H::roughly_family;
+    } else {
+      return Family::none;
+    }
+  }();
+  static constexpr bool hashes_words = family == Family::integer || family == Family::real;
+
+  template <class Argument>
+  ROUGHLY_INLINE auto call_hasher(const Argument& key) const {
+    if constexpr (SeededHasher<H, Argument>) {
+      return hasher_(key, mixed_seed_);
+    } else {
+      return hasher_(key);
+    }
+  }
+
+  /// The hash, short of a final mixing with the seed.
+  template <class Argument>
+  ROUGHLY_INLINE std::uint64_t word_for(const Argument& argument) const {
+    if constexpr (std::same_as<Argument, Prehashed>) {
+      return argument.value;
+    } else {
+      return with_key<Key, H>(argument, [&](const auto& key) ROUGHLY_KERNEL -> std::uint64_t {
+        if constexpr (hashes_words) {
+          return word_of(key);
+        } else {
+          return narrow<std::uint64_t>(this->call_hasher(key));
+        }
+      });
+    }
+  }
+
+  template <class Argument>
+  [[nodiscard]] ROUGHLY_INLINE bool needs_mixing() const {
+    using Result = decltype(call_hasher(std::declval<const Key&>()));
+    constexpr bool avalanches = requires { requires H::is_avalanching::value; };
+    if constexpr (std::same_as<Argument, Prehashed>) {
+      return false;
+    } else if constexpr (hashes_words || !avalanches || sizeof(Result) < sizeof(std::uint64_t)) {
+      return true;
+    } else {
+      return !SeededHasher<H, Key> && seed_ != default_seed;
+    }
+  }
+
+  template <class Keys, class Consume>
+  ROUGHLY_OUTLINE void for_each_batch(Keys& keys, Consume& consume) const {
+    using Argument = std::ranges::range_value_t<Keys>;
+    constexpr bool are_words =
+        std::same_as<Argument, Prehashed> ||
+        (family == Family::integer && std::is_integral_v<Argument> &&
+         sizeof(Argument) == sizeof(std::uint64_t) && sizeof(Key) == sizeof(std::uint64_t));
+    // Whether a key's bytes outlive the step to the next key.
+    constexpr bool stay_put = std::ranges::forward_range<Keys> &&
+                              (std::is_lvalue_reference_v<std::ranges::range_reference_t<Keys>> ||
+                               std::ranges::borrowed_range<Argument>);
+    const auto consume_words = [&](const void* words, std::size_t size) {
+      return size == 0 || consume(HashBatch{.words = words,
+                                            .size = size,
+                                            .seed = mixed_seed_,
+                                            .needs_mixing = needs_mixing<Argument>()});
+    };
+
+    if constexpr (are_words && std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>) {
+      consume_words(std::ranges::data(keys), narrow<std::size_t>(std::ranges::size(keys)));
+    } else if constexpr (family == Family::bytes && ByteArgument<Argument> && stay_put) {
+      std::array<std::uint64_t, ByteBatch::capacity> words;
+      ByteBatch strings;
+      fill_and_flush<ByteBatch::capacity>(
+          keys,
+          [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { strings.set(index, bytes_of(key)); },
+          [&](std::size_t size) {
+            strings.hash_into(words.data(), mixed_seed_);
+            return consume_words(words.data(), size);
+          });
+    } else {
+      constexpr std::size_t capacity = 1024;
+      std::array<std::uint64_t, capacity> words;
+      fill_and_flush<capacity>(
+          keys, [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { words[index] = word_for(key); },
+          [&](std::size_t size) { return consume_words(words.data(), size); });
+    }
+  }
+
+  std::uint64_t mixed_seed_;
+  std::uint64_t seed_;
+  [[no_unique_address]] H hasher_;
+};
+
+}  // namespace roughly::detail

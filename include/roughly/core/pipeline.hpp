@@ -1,0 +1,237 @@
+#pragma once
+// The loop behind every batch call: positions are computed a vector at a time, and the table is touched a
+// while later, once the cache lines have arrived.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <tuple>
+#include <type_traits>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
+
+namespace roughly::detail {
+
+/// The hashes of consecutive keys. Where hashing ends with `mix(word ^ seed)`, that step is left to the
+/// vector code, so an array of 64-bit keys is a batch as it stands.
+struct HashBatch {
+  const void* words = nullptr;
+  std::size_t size = 0;
+  std::uint64_t seed = 0;
+  bool needs_mixing = false;
+
+  [[nodiscard]] const std::byte* word_at(std::size_t index) const {
+    return static_cast<const std::byte*>(words) + (index * sizeof(std::uint64_t));
+  }
+
+  ROUGHLY_INLINE std::uint64_t operator[](std::size_t index) const {
+    std::uint64_t word = 0;
+    std::memcpy(&word, word_at(index), sizeof word);
+    return needs_mixing ? mix<std::uint64_t>(word ^ seed) : word;
+  }
+
+  [[nodiscard]] HashBatch slice(std::size_t first, std::size_t max_size) const {
+    return {.words = word_at(first),
+            .size = least(max_size, size - first),
+            .seed = seed,
+            .needs_mixing = needs_mixing};
+  }
+};
+
+// For code that takes one hash or a batch alike.
+constexpr std::size_t count_of(std::uint64_t) { return 1; }
+constexpr std::size_t count_of(const HashBatch& batch) { return batch.size; }
+constexpr std::uint64_t hash_at(std::uint64_t hash, std::size_t) { return hash; }
+inline std::uint64_t hash_at(const HashBatch& batch, std::size_t index) { return batch[index]; }
+
+inline constexpr std::size_t chunk_size = 32;
+
+template <class Isa>
+inline constexpr std::size_t chunk_vectors = chunk_size / Isa::template lanes<std::uint64_t>;
+
+template <class Isa>
+using HashChunk = std::array<VecOf<Isa, std::uint64_t>, chunk_vectors<Isa>>;
+
+template <class Words, std::size_t Count>
+ROUGHLY_INLINE void store_chunk(const std::array<Words, Count>& chunk, std::uint64_t* out) {
+  ROUGHLY_UNROLL
+  for (std::size_t i = 0; i < Count; ++i) {
+    chunk[i].store(out + (i * Words::lanes));
+  }
+}
+
+/// Calls `visit(first, count, chunk)` for each chunk of a batch. The last is padded with copies of its last
+/// hash.
+template <class Isa, class Visit>
+ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
+  using Words = VecOf<Isa, std::uint64_t>;
+  std::array<std::uint64_t, chunk_size> padded;
+  for (std::size_t first = 0; first < batch.size; first += chunk_size) {
+    const std::size_t count = least(chunk_size, batch.size - first);
+    const void* words = batch.word_at(first);
+    if (count < chunk_size) [[unlikely]] {
+      for (std::size_t i = 0; i < chunk_size; ++i) {
+        std::memcpy(&padded[i], batch.word_at(first + least(i, count - 1)), sizeof(std::uint64_t));
+      }
+      words = padded.data();
+    }
+    HashChunk<Isa> hashes;
+    ROUGHLY_UNROLL
+    for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+      hashes[i] = Words::load(static_cast<const std::byte*>(words) + (i * sizeof(Words)));
+    }
+    if (batch.needs_mixing) {
+      ROUGHLY_UNROLL
+      for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+        hashes[i] = mix(hashes[i] ^ Words(batch.seed));
+      }
+    }
+    visit(first, count, hashes);
+  }
+}
+
+/// Writes out the hashes of a batch. `out` has room for whole chunks.
+template <class Word>
+void finish_hashes(const HashBatch& batch, Word* out) {
+  dispatch([&batch, out](auto isa) ROUGHLY_KERNEL {
+    for_each_chunk(isa, batch, [out](std::size_t first, std::size_t, const auto& chunk) ROUGHLY_KERNEL {
+      store_chunk(chunk, out + first);
+    });
+  });
+}
+
+/// Calls `visit(hash)` for each key in order, for work that needs no vector code beyond the hashing.
+template <class Visit>
+ROUGHLY_INLINE void for_each_hash(const HashBatch& batch, Visit visit) {
+  std::array<std::uint64_t, 8 * chunk_size> hashes;
+  for (std::size_t at = 0; at < batch.size; at += hashes.size()) {
+    const HashBatch slice = batch.slice(at, hashes.size());
+    finish_hashes(slice, hashes.data());
+    for (std::size_t i = 0; i < slice.size; ++i) {
+      visit(hashes[i]);
+    }
+  }
+}
+
+template <class Visit>
+ROUGHLY_INLINE void for_each_hash(std::uint64_t hash, Visit visit) {
+  visit(hash);
+}
+
+/// The cell at an offset that `locate` gave.
+template <class Cell>
+ROUGHLY_INLINE Cell& at_byte_offset(Cell* cells, std::uint64_t offset) {
+  using Byte = std::conditional_t<std::is_const_v<Cell>, const std::byte, std::byte>;
+  return *reinterpret_cast<Cell*>(reinterpret_cast<Byte*>(cells) + offset);
+}
+
+/// A number of rounds that the compiler knows.
+using OneRound = std::integral_constant<std::uint32_t, 1>;
+
+/// Up to this size a table is taken to be in the L2 cache, where prefetching only costs time.
+inline constexpr std::size_t cached_table_bytes = std::size_t{768} << 10;
+
+/// For each key and each of its rounds, calls `touch(key's index, round, fields)`.
+///
+/// `locate(hashes, round)` gives the fields for a vector of keys, as an array of vectors. The first `Places`
+/// of them are the byte offsets in `table` that `touch` will use. Within a round keys are touched in order,
+/// and a key's rounds are in order, but a later key's first round may come before an earlier key's last.
+template <std::size_t Places = 1, class Isa, class Rounds, class Locate, class Touch>
+ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch& batch, std::span<const std::byte> table,
+                                 Rounds rounds, Locate locate, Touch touch) {
+  using Words = VecOf<Isa, std::uint64_t>;
+  constexpr std::size_t field_count = std::tuple_size_v<decltype(locate(Words(), std::uint32_t{}))>;
+  // Memory serves the most lines a second with about this many on their way.
+  constexpr std::size_t lines_in_flight = 128;
+  constexpr std::size_t ring_size = 8;
+  struct Step {
+    alignas(cache_line) std::array<std::array<std::uint64_t, chunk_size>, field_count> fields;
+    std::size_t first;
+    std::size_t count;
+    std::uint32_t round;
+  };
+
+  const bool prefetching = table.size() > cached_table_bytes;
+  const std::size_t lag = prefetching ? lines_in_flight / chunk_size / Places : 1;
+  std::array<Step, ring_size> ring;
+  std::size_t planned = 0;
+
+  const auto touch_one = [&](const Step& step, std::size_t first, std::uint32_t round, std::size_t i)
+                             ROUGHLY_KERNEL {
+                               std::array<std::uint64_t, field_count> fields;
+                               ROUGHLY_UNROLL
+                               for (std::size_t field = 0; field < field_count; ++field) {
+                                 fields[field] = step.fields[field][i];
+                               }
+                               touch(first + i, std::is_same_v<Rounds, OneRound> ? 0 : round, fields);
+                             };
+
+  const auto plan = [&](std::size_t first, std::size_t count, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
+    for (std::uint32_t round = 0; round < rounds; ++round) {
+      Step& step = ring[planned % ring_size];
+      step.first = first;
+      step.count = count;
+      step.round = round;
+      ROUGHLY_UNROLL
+      for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+        const auto fields = locate(hashes[i], round);
+        ROUGHLY_UNROLL
+        for (std::size_t field = 0; field < field_count; ++field) {
+          fields[field].store(&step.fields[field][i * Words::lanes]);
+        }
+      }
+      if (prefetching) {
+        ROUGHLY_UNROLL
+        for (std::size_t i = 0; i < chunk_size * Places; ++i) {
+          ROUGHLY_PREFETCH(table.data() + step.fields[i / chunk_size][i % chunk_size]);
+        }
+      }
+      if (planned >= lag) {
+        const Step& due = ring[(planned - lag) % ring_size];
+        const std::size_t due_first = due.first;
+        const std::uint32_t due_round = due.round;
+        if (due.count == chunk_size) [[likely]] {
+          ROUGHLY_UNROLL
+          for (std::size_t i = 0; i < chunk_size; ++i) {
+            touch_one(due, due_first, due_round, i);
+          }
+        } else {
+          for (std::size_t i = 0; i < due.count; ++i) {
+            touch_one(due, due_first, due_round, i);
+          }
+        }
+      }
+      ++planned;
+    }
+  };
+  for_each_chunk(isa, batch, plan);
+
+  for (std::size_t late = planned - least(lag, planned); late < planned; ++late) {
+    const Step& due = ring[late % ring_size];
+    for (std::size_t i = 0; i < due.count; ++i) {
+      touch_one(due, due.first, due.round, i);
+    }
+  }
+}
+
+/// For work that must see all of one key's rounds before the next key's: prefetches the byte offsets
+/// `place(hashes, round)`, then calls `handle(key's index, hash)` for each key in order.
+template <class Isa, class Place, class Handle>
+ROUGHLY_INLINE void run_key_by_key(Isa isa, const HashBatch& batch, std::span<const std::byte> table,
+                                   std::uint32_t rounds, Place place, Handle handle) {
+  const std::uint32_t prefetched = table.size() > cached_table_bytes ? rounds : 1;
+  run_pipeline(
+      isa, batch, table, prefetched,
+      [&](const auto& hashes, std::uint32_t round)
+          ROUGHLY_KERNEL { return std::array{place(hashes, round), hashes}; },
+      [&](std::size_t index, std::uint32_t round, const auto& fields) ROUGHLY_KERNEL {
+        if (round + 1 == prefetched) {
+          handle(index, fields[1]);
+        }
+      });
+}
+
+}  // namespace roughly::detail

@@ -1,0 +1,96 @@
+#pragma once
+// Batcher's bitonic sort on vectors. It has no branch that depends on the data, so on the few hundred numbers
+// that sketches sort it is several times as fast as std::sort.
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
+
+namespace roughly::detail {
+
+/// How many cells sort_numbers needs for `count` numbers: a whole number of the widest vectors.
+template <class T>
+constexpr std::size_t sorting_room(std::size_t count) {
+  constexpr std::size_t lanes = cache_line / sizeof(T);
+  return (count + lanes - 1) / lanes * lanes;
+}
+
+template <std::size_t Mask>
+struct PartnerLane {
+  constexpr std::size_t operator()(std::size_t lane) const { return lane ^ Mask; }
+};
+
+template <std::size_t Mask, std::size_t Lanes>
+struct LowerOrHigherLane {
+  constexpr std::size_t operator()(std::size_t lane) const {
+    return lane < (lane ^ Mask) ? lane : Lanes + lane;
+  }
+};
+
+/// Orders each lane with the lane whose number differs by `Mask`, then goes on at ever shorter distances.
+template <std::size_t Mask, std::size_t NextMask, class Vector>
+ROUGHLY_INLINE Vector order_lanes(const Vector& values) {
+  if constexpr (Mask == 0) {
+    return values;
+  } else {
+    const Vector partners = shuffle<PartnerLane<Mask>>(values, values);
+    return order_lanes<NextMask, NextMask / 2>(
+        shuffle<LowerOrHigherLane<Mask, Vector::lanes>>(least(values, partners), most(values, partners)));
+  }
+}
+
+/// Sorts each run of `Run` lanes.
+template <std::size_t Run, class Vector>
+ROUGHLY_INLINE Vector sort_lanes(const Vector& values) {
+  if constexpr (Run == 1) {
+    return values;
+  } else {
+    return order_lanes<Run - 1, Run / 4>(sort_lanes<Run / 2>(values));
+  }
+}
+
+/// Vectors past the end count as infinitely large, so comparisons with them are left out.
+template <class Vector>
+ROUGHLY_INLINE void bitonic_sort(typename Vector::Lane* values, std::size_t size) {
+  constexpr std::size_t lanes = Vector::lanes;
+  const auto reversed = [](const Vector& a) ROUGHLY_KERNEL { return shuffle<PartnerLane<lanes - 1>>(a, a); };
+  for (std::size_t at = 0; at < size; at += lanes) {
+    sort_lanes<lanes>(Vector::load(values + at)).store(values + at);
+  }
+  for (std::size_t half = lanes; half < size; half *= 2) {
+    for (std::size_t high = half; high < size; high = (high + lanes) | half) {
+      const std::size_t low = high ^ ((2 * half) - lanes);
+      const Vector a = Vector::load(values + low);
+      const Vector b = reversed(Vector::load(values + high));
+      least(a, b).store(values + low);
+      reversed(most(a, b)).store(values + high);
+    }
+    for (std::size_t distance = half / 2; distance >= lanes; distance /= 2) {
+      for (std::size_t high = distance; high < size; high = (high + lanes) | distance) {
+        const Vector a = Vector::load(values + high - distance);
+        const Vector b = Vector::load(values + high);
+        least(a, b).store(values + high - distance);
+        most(a, b).store(values + high);
+      }
+    }
+    for (std::size_t at = 0; at < size; at += lanes) {
+      order_lanes<lanes / 2, lanes / 4>(Vector::load(values + at)).store(values + at);
+    }
+  }
+}
+
+/// Sorts `count` numbers, none of them NaN or infinite, and overwrites the rest of their sorting_room.
+template <class T>
+void sort_numbers(T* values, std::size_t count) {
+  if (std::is_sorted(values, values + count)) {
+    return;
+  }
+  const std::size_t size = sorting_room<T>(count);
+  std::fill(values + count, values + size, largest<T>);
+  dispatch([values, size]<class Isa>(Isa) ROUGHLY_KERNEL { bitonic_sort<VecOf<Isa, T>>(values, size); });
+}
+
+}  // namespace roughly::detail

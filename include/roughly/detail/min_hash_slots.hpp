@@ -1,0 +1,186 @@
+#pragma once
+// The state of a MinHash: Fast Similarity Sketching (Dahlgaard, Knudsen and Thorup, 2017) with two stages.
+//
+// A slot is the least of the values that keys have offered it. Each key offers a 63-bit value to one slot,
+// and to every slot a 32-bit value with the top bit set, which matters only while the slot has had no offer
+// of the first kind. So a large set costs one hash per key, and a small one a short vector loop.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "roughly/core/arguments.hpp"
+#include "roughly/core/pipeline.hpp"
+#include "roughly/core/sketch.hpp"
+#include "roughly/core/table.hpp"
+#include "roughly/core/table_codec.hpp"
+#include "roughly/detail/min_hash_filling.hpp"
+
+namespace roughly {
+
+struct MinHashOptions {
+  CountSetting size = 128;  ///< Slots of 8 bytes, 1 to 2^20. The standard error is at most 0.5 / sqrt(size).
+  std::uint64_t seed = default_seed;
+};
+
+namespace detail {
+
+template <class Allocator>
+class MinHashSlots {
+ public:
+  static constexpr std::string_view kind = "MinHash";
+  static constexpr bool has_default_size = true;
+  static constexpr std::uint32_t max_size = std::uint32_t{1} << 20;
+
+  MinHashSlots(const MinHashOptions& options, const Allocator& allocator)
+      : table_(options.size.within<std::length_error>("size", 1, max_size), allocator) {
+    table_.writable();
+  }
+
+  [[nodiscard]] MinHashOptions options() const { return {.size = size()}; }
+  [[nodiscard]] std::uint32_t size() const noexcept { return narrow<std::uint32_t>(table_.size()); }
+  [[nodiscard]] std::span<const std::uint64_t> slots() const noexcept { return table_.cells(); }
+  [[nodiscard]] Allocator allocator() const { return table_.allocator(); }
+  [[nodiscard]] std::size_t heap_bytes() const noexcept { return table_.heap_bytes(); }
+  [[nodiscard]] bool empty() const noexcept { return settled_.value == 0; }
+
+  void clear() noexcept {
+    table_.clear();
+    settled_ = {};
+  }
+
+  ROUGHLY_INLINE void insert(std::uint64_t hash) {
+    if (complete()) [[likely]] {
+      offer(table_.present().data(), locate(hash, size()));
+    } else {
+      dispatch_inline([](auto isa, MinHashSlots* self, std::uint64_t key)
+                          ROUGHLY_KERNEL { self->add_early(isa, key); },
+                      this, hash);
+    }
+  }
+
+  void insert(const HashBatch& batch) {
+    const std::span<std::uint64_t> all = table_.writable();
+    dispatch([this, &batch, all](auto isa) ROUGHLY_KERNEL {
+      if (batch.size <= 2 * chunk_size) {
+        for (std::size_t i = 0; i < batch.size; ++i) {
+          offer(all.data(), locate(batch[i], narrow<std::uint32_t>(all.size())));
+        }
+      } else {
+        run_pipeline(
+            isa, batch, std::as_bytes(all), OneRound{},
+            [all](const auto& hashes, std::uint32_t)
+                ROUGHLY_KERNEL { return locate(hashes, narrow<std::uint32_t>(all.size())); },
+            [all](std::size_t, std::uint32_t, const auto& place)
+                ROUGHLY_KERNEL { offer(all.data(), place); });
+      }
+      if (!complete()) {
+        settled_.value = count_settled(isa, all);
+      }
+      if (!complete()) {
+        fill_open_slots(isa, all, batch);
+      }
+    });
+  }
+
+  void merge(const MinHashSlots& other) {
+    table_.template merge<std::uint64_t>(
+        other.table_, [](const auto& a, const auto& b) ROUGHLY_KERNEL { return least(a, b); });
+    recount();
+  }
+
+  /// The share of slots that are equal.
+  [[nodiscard]] double similarity(const MinHashSlots& other) const {
+    if (empty() || other.empty()) {
+      return empty() && other.empty() ? 1 : 0;
+    }
+    return static_cast<double>(compare_slots(slots(), other.slots()).equal) / size();
+  }
+
+  /// The slots that this set wins or ties are a fair sample of its keys, and the ties are those that both
+  /// have.
+  [[nodiscard]] double containment(const MinHashSlots& other) const {
+    if (empty() || other.empty()) {
+      return empty() ? 1 : 0;
+    }
+    const SlotComparison slots_that = compare_slots(slots(), other.slots());
+    return static_cast<double>(slots_that.equal) / static_cast<double>(most(slots_that.at_most, 1));
+  }
+
+  /// A slot's value is the wait for its first key, cut off at 1. This is the most likely rate, less its bias.
+  [[nodiscard]] double estimate() const {
+    double waited = 0x1p-64;
+    for (const std::uint64_t slot : slots()) {
+      waited += std::ldexp(static_cast<double>(least(slot, open_slot)), -63);
+    }
+    const double settled = settled_.value;
+    return most(size() * (settled - (settled / size() * settled / size())) / waited, settled);
+  }
+
+  [[nodiscard]] std::string mismatch(const MinHashSlots& other) const {
+    return difference("sizes", size(), other.size());
+  }
+
+  bool operator==(const MinHashSlots& other) const { return table_ == other.table_; }
+
+  void write_to(Writer& out) const {
+    out.write(size());
+    write_table(out, table_);
+  }
+
+  static Result<MinHashSlots> read_from(Reader& in, const Allocator& allocator) {
+    const auto size = in.read<std::uint32_t>();
+    in.require(size >= 1 && size <= max_size, "the size, ", size, ", is out of range");
+    if (!require_table<std::uint64_t>(in, size)) {
+      return in.error();
+    }
+    MinHashSlots state({.size = size}, allocator);
+    in.read_array(state.table_.overwritable());
+    state.recount();
+    const auto slots = state.slots();
+    in.require(state.empty() ? state.table_.blank()
+                             : *std::max_element(slots.begin(), slots.end()) <= (open_slot | low_half),
+               "a slot holds an impossible value");
+    return state;
+  }
+
+ private:
+  [[nodiscard]] ROUGHLY_INLINE bool complete() const { return settled_.value == size(); }
+
+  /// A key's own slot, as a byte offset, and its value: the two parts of hash * size.
+  template <class Word>
+  ROUGHLY_INLINE static std::array<Word, 2> locate(const Word& hash, std::uint32_t size) {
+    return {scale(hash, size) << 3, (hash * Word(size)) >> 1};
+  }
+
+  ROUGHLY_INLINE static void offer(std::uint64_t* all, const std::array<std::uint64_t, 2>& place) {
+    std::uint64_t& slot = at_byte_offset(all, place[0]);
+    slot = least(slot, place[1]);
+  }
+
+  template <class Isa>
+  ROUGHLY_INLINE void add_early(Isa isa, std::uint64_t hash) {
+    const std::span<std::uint64_t> all = table_.writable();
+    const auto place = locate(hash, size());
+    const std::uint64_t filler = filler_of(hash);
+    fill_slots(isa, all, {&filler, 1});
+    settled_.value += at_byte_offset(all.data(), place[0]) >= open_slot ? 1U : 0U;
+    offer(all.data(), place);
+  }
+
+  void recount() {
+    settled_.value = dispatch([all = slots()](auto isa) ROUGHLY_KERNEL { return count_settled(isa, all); });
+  }
+
+  Table<std::uint64_t, Allocator, 0xff> table_;
+  Tally<std::uint32_t> settled_;  ///< The slots that are not open.
+};
+
+}  // namespace detail
+}  // namespace roughly

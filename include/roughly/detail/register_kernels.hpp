@@ -1,0 +1,98 @@
+#pragma once
+// Work on a whole array of registers.
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "roughly/core/dispatch.hpp"
+#include "roughly/core/pipeline.hpp"
+#include "roughly/detail/distinct_estimator.hpp"
+
+namespace roughly::detail {
+
+/// Which hashes can still change a register. Registers only grow, so a limit that is out of date is still
+/// safe.
+struct HashSieve {
+  std::uint32_t leading_zeros = 0;  ///< A hash with fewer changes nothing.
+  std::uint32_t keys_since = 0;     ///< Keys since that was worked out.
+};
+
+/// Once every register has grown, most hashes are dropped by one vector comparison.
+template <class Family>
+void update_registers(std::span<typename Family::Register> registers, int precision, const HashBatch& batch,
+                      HashSieve& sieve) {
+  dispatch([&batch, &sieve, registers,
+            low_mask = Family::low_mask(precision)]<class Isa>(Isa isa) ROUGHLY_KERNEL {
+    constexpr std::size_t stretch = 1024;
+    std::array<std::uint64_t, stretch + chunk_size> useful;
+    for (std::size_t first = 0; first < batch.size; first += stretch) {
+      if (sieve.keys_since >= registers.size()) {
+        const auto lowest = lowest_register<Isa, typename Family::Register>(isa, registers);
+        sieve = {.leading_zeros = narrow<std::uint32_t>(std::countl_zero(Family::useful_hash_limit(lowest)))};
+      }
+      const HashBatch slice = batch.slice(first, stretch);
+      sieve.keys_since += narrow<std::uint32_t>(slice.size);
+
+      const std::uint64_t limit = largest<std::uint64_t> >> sieve.leading_zeros;
+      std::size_t count = 0;
+      // The padding of the last chunk repeats a key, which changes nothing.
+      for_each_chunk(isa, slice, [&](std::size_t, std::size_t, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
+        ROUGHLY_UNROLL
+        for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+          count += keep_at_most(hashes[i], limit, &useful[count]);
+        }
+      });
+
+      if (registers.size_bytes() > cached_table_bytes) {
+        for (std::size_t i = 0; i < count; ++i) {
+          ROUGHLY_PREFETCH(registers.data() + ((useful[i] & low_mask) >> Family::fraction_bits));
+        }
+      }
+      ROUGHLY_UNROLL
+      for (std::size_t i = 0; i < count; ++i) {
+        Family::update(registers.data(), low_mask, useful[i]);
+      }
+    }
+  });
+}
+
+template <class Family>
+bool all_registers_valid(std::span<const typename Family::Register> registers, int precision) {
+  return dispatch([=](auto) ROUGHLY_KERNEL {
+    constexpr std::size_t group =
+        16;  // The fewest registers that there can be. A fixed length is vectorised.
+    std::uint8_t invalid = 0;
+    for (std::size_t first = 0; first < registers.size(); first += group) {
+      for (std::size_t i = 0; i < group; ++i) {
+        invalid |= narrow<std::uint8_t>(!Family::is_valid(registers[first + i], precision));
+      }
+    }
+    return invalid == 0;
+  });
+}
+
+/// Adds registers of a higher precision, with the same result as if their keys had been inserted.
+template <class Family>
+void fold_registers(std::span<typename Family::Register> into, int precision,
+                    std::span<const typename Family::Register> from, int from_precision) {
+  const int last_plain_rank = Family::zero_bits(from_precision) << Family::fraction_bits;
+  for (std::size_t index = 0; index < from.size(); ++index) {
+    const int highest = Family::rank_of(from[index]);
+    if (highest <= last_plain_rank) [[likely]] {
+      Family::absorb(into[index & (into.size() - 1)], from[index]);
+      continue;
+    }
+    // All counted bits were zero, so the bits that leave the register's number now lengthen the run.
+    for (int rank = most(highest - Family::flag_bits, 1); rank <= highest; ++rank) {
+      if (Family::has_seen(from[index], rank)) {
+        Family::update(into.data(), Family::low_mask(precision),
+                       Family::hash_for(index, rank, from_precision));
+      }
+    }
+  }
+}
+
+}  // namespace roughly::detail

@@ -1,0 +1,5 @@
+#pragma once
+
+#define ROUGHLY_VERSION_MAJOR 0
+#define ROUGHLY_VERSION_MINOR 1
+#define ROUGHLY_VERSION_PATCH 0
