@@ -1,0 +1,94 @@
+// Small sketches of every structure, in each of its saved forms.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "roughly/bloom_filter.hpp"
+#include "roughly/count_min_sketch.hpp"
+#include "roughly/counting_bloom_filter.hpp"
+#include "roughly/cuckoo_filter.hpp"
+#include "roughly/hyperloglog.hpp"
+#include "roughly/min_hash.hpp"
+#include "roughly/tdigest.hpp"
+#include "roughly/top_k.hpp"
+
+namespace support {
+
+/// The `index`th item of a type that sketches take.
+template <class Item>
+Item item(std::uint64_t index) {
+  if constexpr (std::is_same_v<Item, std::string>) {
+    return std::string(static_cast<std::size_t>(index % 20), 'k') + std::to_string(index);
+  } else {
+    return static_cast<Item>(index);
+  }
+}
+
+template <class Sketch>
+auto item_for(std::uint64_t index) {
+  if constexpr (requires { typename Sketch::key_type; }) {
+    return item<typename Sketch::key_type>(index);
+  } else {
+    return item<typename Sketch::value_type>(index);
+  }
+}
+
+/// The sketch with the first `count` items, of which every third comes twice.
+template <class Sketch>
+Sketch with_items(Sketch sketch, std::uint64_t count) {
+  for (std::uint64_t index = 0; index < count; ++index) {
+    for (int copies = index % 3 == 0 ? 2 : 1; copies > 0; --copies) {
+      sketch.insert(item_for<Sketch>(index));
+    }
+  }
+  return sketch;
+}
+
+using Key = std::uint64_t;
+using ClassicBloomFilter = roughly::BloomFilter<Key, roughly::Hash<Key>, roughly::layout::Classic>;
+using NarrowCountMinSketch = roughly::CountMinSketch<Key, roughly::Hash<Key>, std::uint8_t>;
+
+// Each of these calls `visit(name, sketch)`. No sample's bytes depend on floating-point rounding.
+
+template <class Visit>
+void for_each_filter_sample(Visit visit) {
+  using namespace roughly;
+  visit("bloom", with_items(BloomFilter<std::string>({.capacity = 100, .false_positive_rate = 1e-5}), 100));
+  visit("classic_bloom", with_items(ClassicBloomFilter({.bits = 640, .hashes = 5, .seed = 1}), 60));
+  visit("counting_bloom", with_items(CountingBloomFilter<Key>({.capacity = 40, .seed = 2}), 30));
+  visit("cuckoo", with_items(CuckooFilter<Key>({.capacity = 100, .false_positive_rate = 1e-3}), 96));
+  visit("cuckoo_wide", with_items(CuckooFilter<Key>({.capacity = 30, .false_positive_rate = 1e-6}), 30));
+}
+
+template <class Visit>
+void for_each_distinct_sample(Visit visit) {
+  using namespace roughly;
+  visit("hyperloglog_sparse", with_items(HyperLogLog<Key>(), 20));
+  visit("hyperloglog", with_items(HyperLogLog<Key>({.precision = 7}), 2000));
+  visit("exaloglog", with_items(ExaLogLog<Key>({.precision = 5, .seed = 3}), 2000));
+  visit("flajolet_martin", with_items(FlajoletMartin<Key>({.precision = 4}), 2000));
+  visit("min_hash", with_items(MinHash<Key>({.size = 21}), 15));
+}
+
+template <class Visit>
+void for_each_frequency_sample(Visit visit) {
+  using namespace roughly;
+  visit("count_min", with_items(CountMinSketch<Key>({.width = 9, .depth = 3}), 100));
+  visit("count_min_narrow",
+        with_items(NarrowCountMinSketch({.width = 9, .depth = 2, .conservative = true}), 1000));
+  visit("top_k_exact", with_items(TopK<std::string>({.k = 3, .capacity = 8}), 5));
+  visit("top_k", with_items(TopK<std::string>({.k = 3, .capacity = 4}), 100));
+  visit("tdigest", with_items(TDigest<double>({.compression = 20}), 15));
+  visit("tdigest_float", with_items(TDigest<float>({.compression = 10}), 6));
+}
+
+template <class Visit>
+void for_each_sample(Visit visit) {
+  for_each_filter_sample(visit);
+  for_each_distinct_sample(visit);
+  for_each_frequency_sample(visit);
+}
+
+}  // namespace support
