@@ -2,6 +2,7 @@
 // The compression step of a t-digest (Dunning and Ertl, 2019): a sorted run of clusters in, a shorter one
 // out.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -47,9 +48,9 @@ ROUGHLY_INLINE double between(double from, double to, double share) {
 
 /// Cuts the total weight into bins, and walks over them from the lowest.
 ///
-/// The rank of a bin's edge grows with the cube of its number from either end. That lies between Dunning's
-/// scales k1, which favours the middle, and k2, which favours the tails: with 200 bins, one at the median
-/// holds 1.5% of the weight and one at the 99.99th percentile 0.005%.
+/// In the outer quarters of the bins, the rank of an edge grows with the cube of its number from the end,
+/// which lies between Dunning's scales k1 and k2. The inner half are all of one width. With 200 bins, those
+/// hold 0.75% of the weight each, and one at the 99.99th percentile 0.006%.
 class RankGrid {
  public:
   RankGrid(double total, std::size_t bins)
@@ -73,7 +74,8 @@ class RankGrid {
  private:
   [[nodiscard]] ROUGHLY_INLINE double edge(double position) const {
     const double from_end = least(position, 1 - position);
-    const double tail = 4 * from_end * from_end * from_end;
+    const double curved = least(from_end, 0.25);
+    const double tail = (8 * curved * curved * curved) + (1.5 * (from_end - curved));
     return total_ * (position <= 0.5 ? tail : 1 - tail);
   }
 
@@ -139,6 +141,33 @@ void compress_clusters(ForEach for_each, double total, std::size_t bins, bool ke
     rank += next.weight;
   });
   finish_group();
+}
+
+/// Splits each inner cluster of several values in two, keeping its mean and the order. A merge puts a cluster
+/// wholly on one side of each border, and finer ones make that rounding smaller.
+inline void halve_clusters(std::vector<Cluster>& clusters) {
+  const std::size_t count = clusters.size();
+  clusters.resize(2 * count);
+  std::copy_backward(clusters.begin(), clusters.begin() + narrow<std::ptrdiff_t>(count), clusters.end());
+  std::size_t made = 0;
+  Cluster below;
+  for (std::size_t at = count; at < 2 * count; ++at) {
+    const Cluster whole = clusters[at];
+    if (whole.exact || at == count || at + 1 == 2 * count || whole.weight / 2 == 0) {
+      clusters[made++] = whole;
+    } else {
+      const Cluster above = clusters[at + 1];
+      const double offset =
+          least(half_gap(below.mean, whole.mean) * (whole.weight / (whole.weight + below.weight)),
+                half_gap(whole.mean, above.mean) * (whole.weight / (whole.weight + above.weight)));
+      const double lower = most(whole.mean - offset, clusters[made - 1].mean);
+      clusters[made++] = {.mean = lower, .weight = whole.weight / 2, .exact = false};
+      clusters[made++] = {
+          .mean = least(whole.mean + offset, above.mean), .weight = whole.weight / 2, .exact = false};
+    }
+    below = whole;
+  }
+  clusters.resize(made);
 }
 
 /// Whether the clusters are all exact, and have at most `limit` distinct values.

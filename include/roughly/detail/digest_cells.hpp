@@ -48,6 +48,8 @@ struct Router {
     return cells + (3 * (node + descend(isa, tree + node, value) - 1 - first_leaf));
   }
 
+  static bool is_exact(const double* cell) { return cell[2] < 0; }
+
   /// No product feeds a sum here, so instruction sets that would fuse the two give the same result as others.
   ROUGHLY_INLINE static bool join(double* cell, double value, double weight) {
     const double heavier = cell[1] + weight;
@@ -73,7 +75,7 @@ class DigestCells {
 
   /// Buffered values of weight 1, in no order.
   [[nodiscard]] std::span<const double> units() const { return {table_.data(), sizes_.value.units}; }
-  /// Other buffered values, each followed by its weight.
+  /// Other buffered values, each followed by its signed weight.
   [[nodiscard]] std::span<const double> weighted() const {
     return {table_.data() + sizes_.value.buffer_room - sizes_.value.weighted, sizes_.value.weighted};
   }
@@ -82,7 +84,7 @@ class DigestCells {
 
   ROUGHLY_INLINE Cluster operator[](std::size_t index) const {
     const double* cell = table_.data() + cells_at() + (3 * index);
-    return {.mean = cell[0], .weight = cell[1], .exact = cell[2] < 0};
+    return {.mean = cell[0], .weight = cell[1], .exact = Router::is_exact(cell)};
   }
 
   /// Only while there are clusters.

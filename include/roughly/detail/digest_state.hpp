@@ -100,12 +100,33 @@ class DigestState {
     if (empty() && compression_ == other.compression_) {
       cells_ = DigestCells<Allocator>(other.cells_, allocator());
       summary_ = other.summary_;
+      return;
+    }
+    // All allocation comes first.
+    const bool is_coarse = other.summary_.value.compressed;
+    const std::size_t their_count = ((is_coarse ? 2 : 1) * other.cells_.size()) + other.cells_.buffered();
+    std::vector<Cluster> theirs;
+    theirs.reserve(their_count + cells_.weighted().size());
+    other.with_sorted_copy(
+        [&](auto for_each) { for_each([&](const Cluster& next) { theirs.push_back(next); }); });
+    const std::size_t numbers = cells_.buffered() + (2 * their_count);
+    cells_.reserve(numbers > buffer_limit() ? room_for(cells_.size() + numbers) : 0,
+                   least(std::bit_ceil(numbers), buffer_limit()));
+
+    if (is_coarse) {
+      halve_clusters(theirs);
+    }
+    keep_unrouted(theirs);
+    summary_.value.min = least(lowest(), other.lowest());
+    summary_.value.max = most(highest(), other.highest());
+    summary_.value.mixed |= other.summary_.value.mixed;
+    add_weight(other.total());
+    if (cells_.buffered() + (2 * theirs.size()) > buffer_limit()) {
+      flush(theirs);
     } else {
-      std::vector<Cluster> theirs;
-      theirs.reserve(other.cells_.size() + other.cells_.buffered());
-      other.with_sorted_copy(
-          [&](auto for_each) { for_each([&](const Cluster& next) { theirs.push_back(next); }); });
-      flush(theirs, other.summary_.value);
+      for (const Cluster& cluster : theirs) {
+        cells_.buffer(cluster.mean, cluster.signed_weight());
+      }
     }
   }
 
@@ -138,6 +159,10 @@ class DigestState {
   [[nodiscard]] std::size_t bins() const { return static_cast<std::size_t>(compression_); }
   [[nodiscard]] std::size_t working_bins() const { return 2 * bins(); }
   [[nodiscard]] std::size_t buffer_limit() const { return std::bit_ceil(working_bins()); }
+
+  [[nodiscard]] std::size_t room_for(std::size_t clusters) const {
+    return least(std::bit_ceil(clusters), working_bins());
+  }
 
   [[nodiscard]] ROUGHLY_INLINE bool can_route(double value) const {
     return value >= lowest() && value <= highest() && cells_.size() != 0;
@@ -182,23 +207,38 @@ class DigestState {
     if (cells_.buffer_room() < buffer_limit()) {
       cells_.reserve(0, least(most<std::size_t>(2 * cells_.buffer_room(), 8), buffer_limit()));
     } else {
-      flush({}, {});
+      std::vector<Cluster> extras;
+      extras.reserve(cells_.weighted().size() / 2);
+      cells_.reserve(room_for(cells_.size() + cells_.buffered()), 0);
+      flush(extras);
     }
   }
 
-  /// The weighted values of the buffer together with `others`, in order.
-  [[nodiscard]] std::vector<Cluster> sorted_extras(std::span<const Cluster> others) const {
+  /// Routes the clusters of another digest as if they were values, and leaves those that found no room.
+  void keep_unrouted(std::vector<Cluster>& clusters) {
+    dispatch([&](auto isa) ROUGHLY_KERNEL {
+      std::size_t kept = 0;
+      for (const Cluster& cluster : clusters) {
+        double* const cell = can_route(cluster.mean) ? cells_.router().cell_for(isa, cluster.mean) : nullptr;
+        if (cell == nullptr || (Router::is_exact(cell) && !cluster.exact) ||
+            !Router::join(cell, cluster.mean, cluster.weight)) {
+          clusters[kept++] = cluster;
+        }
+      }
+      clusters.resize(kept);
+    });
+  }
+
+  /// Adds the weighted values of the buffer to `extras`, which are in order and stay so.
+  void add_weighted(std::vector<Cluster>& extras) const {
     const auto by_mean = [](const Cluster& a, const Cluster& b) { return a.mean < b.mean; };
     const std::span<const double> pairs = cells_.weighted();
-    std::vector<Cluster> extras;
-    extras.reserve((pairs.size() / 2) + others.size());
+    const auto given = narrow<std::ptrdiff_t>(extras.size());
     for (std::size_t at = 0; at < pairs.size(); at += 2) {
-      extras.push_back({.mean = pairs[at], .weight = pairs[at + 1]});
+      extras.push_back(Cluster::from_signed(pairs[at], pairs[at + 1]));
     }
-    std::stable_sort(extras.begin(), extras.end(), by_mean);
-    const auto middle = extras.insert(extras.end(), others.begin(), others.end());
-    std::inplace_merge(extras.begin(), middle, extras.end(), by_mean);
-    return extras;
+    std::stable_sort(extras.begin() + given, extras.end(), by_mean);
+    std::inplace_merge(extras.begin(), extras.begin() + given, extras.end(), by_mean);
   }
 
   /// A function that calls a visitor with the cells, the units and the extras, all in order.
@@ -236,7 +276,8 @@ class DigestState {
     std::vector<double> units(sorting_room<double>(cells_.units().size()));
     std::copy(cells_.units().begin(), cells_.units().end(), units.begin());
     sort_numbers(units.data(), cells_.units().size());
-    const std::vector<Cluster> extras = sorted_extras({});
+    std::vector<Cluster> extras;
+    add_weighted(extras);
     use(interleaving({units.data(), cells_.units().size()}, extras));
   }
 
@@ -252,15 +293,10 @@ class DigestState {
     return clusters;
   }
 
-  /// Empties the buffer into the clusters, along with the clusters of another digest. Allocation comes first.
-  void flush(std::span<const Cluster> others, const Summary& theirs) {
-    const std::vector<Cluster> extras = sorted_extras(others);
-    const std::size_t most_clusters = cells_.size() + cells_.buffered() + others.size();
-    cells_.reserve(least(std::bit_ceil(most_clusters), working_bins()), 0);
+  /// Empties the buffer and `extras` into the clusters. There is room in both for that.
+  void flush(std::vector<Cluster>& extras) {
+    add_weighted(extras);
     cells_.sort_units();
-    summary_.value.min = least(lowest(), theirs.min);
-    summary_.value.max = most(highest(), theirs.max);
-    add_weight(theirs.total);
     const auto for_each = interleaving(cells_.units(), extras);
     const bool keep_all = !summary_.value.mixed && few_and_exact(for_each, working_bins());
     rebuild([&](auto emit) { compress_clusters(for_each, total(), working_bins(), keep_all, emit); });
