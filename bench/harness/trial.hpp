@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+namespace bench {
+
+/// A piece of work with its state, ready to be timed again and again.
+struct Trial {
+  /// How many keys, values or whole-sketch calls one `run` handles.
+  std::size_t operations = 1;
+  /// Restores the starting state before each `run`, off the clock.
+  std::function<void()> prepare = [] {};
+  std::function<void()> run;
+};
+
+/// Allocates what a trial needs. It is called only if its row is selected.
+using SetUp = std::function<Trial()>;
+
+/// One timing, in nanoseconds per operation. A short trial is warmed up, and gives the median of as many runs
+/// as fit in a few milliseconds.
+double sample(const Trial& trial);
+
+double median(std::vector<double> samples);
+
+}  // namespace bench
