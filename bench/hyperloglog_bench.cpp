@@ -1,0 +1,76 @@
+// The distinct counters, against the textbook HyperLogLog at precision 14. Error: that of one estimate.
+
+#include <cstddef>
+#include <cstdint>
+#include <roughly/roughly.hpp>
+#include <string>
+#include <utility>
+
+#include "baselines/hyperloglog.hpp"
+#include "harness/comparison.hpp"
+#include "harness/entrant.hpp"
+#include "harness/errors.hpp"
+#include "harness/keys.hpp"
+#include "harness/operations.hpp"
+#include "harness/short_batches.hpp"
+#include "harness/storage.hpp"
+
+namespace bench {
+namespace {
+
+constexpr Targets on_integers{.one_key = 2.5, .batch = 10};
+
+template <class Key>
+auto compare_inserts(const Keys<Key>& keys, const Targets& targets) {
+  const auto error = distinct_count_error(keys);
+  const auto make_ours = [] {
+    return roughly::HyperLogLog<Key>({.precision = baseline::HyperLogLog<Key>::precision});
+  };
+  const auto ours = entrant("roughly", keys, make_ours, error);
+  const auto theirs = entrant("baseline", keys, [] { return baseline::HyperLogLog<Key>(); }, error);
+  compare({"hyperloglog/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets});
+  return std::pair{ours, theirs};
+}
+
+template <class Ours, class Theirs>
+void compare_whole_sketches(const std::string& prefix, const Ours& ours, const Theirs& theirs) {
+  constexpr std::size_t parts = 17;
+  constexpr std::size_t repeats = 8;
+  const auto estimate = [](const auto& counter) { return counter.estimate(); };
+  compare({prefix + "/merge/" + ours.input.name, merging(ours, parts), {merging(theirs, parts)}});
+  compare({prefix + "/estimate/" + ours.input.name,
+           reading(ours, repeats, estimate),
+           {reading(theirs, repeats, estimate)}});
+}
+
+template <class Counter, class Theirs>
+void compare_relative(const std::string& name, const Keys<std::uint64_t>& keys, const Theirs& theirs) {
+  const auto ours = entrant("roughly", keys, [] { return Counter(); }, distinct_count_error(keys));
+  compare({"hyperloglog/" + name + "/insert/" + keys.name, inserting(ours), {inserting(theirs)}});
+  compare_whole_sketches("hyperloglog/" + name, ours, theirs);
+}
+
+}  // namespace
+
+void add_rows() {
+  const auto [sparse, their_small] = compare_inserts(distinct_keys(random_integers, 1'000), {});
+  compare_whole_sketches("hyperloglog", sparse, their_small);
+
+  const auto keys = distinct_keys(random_integers, 1'000'000);
+  const auto [ours, theirs] = compare_inserts(keys, on_integers);
+  compare_short_inserts("hyperloglog", ours);
+  compare_whole_sketches("hyperloglog", ours, theirs);
+  compare_serialization("hyperloglog", ours);
+  compare_relative<roughly::ExaLogLog<std::uint64_t>>("ExaLogLog", keys, theirs);
+  compare_relative<roughly::FlajoletMartin<std::uint64_t>>("FlajoletMartin", keys, theirs);
+
+  compare_inserts(distinct_keys(random_integers, 10'000'000), on_integers);
+  compare_inserts(distinct_keys(sequential_integers, 1'000'000), on_integers);
+  for (const Shape shape : {Shape::zipf_1_1, Shape::few_distinct}) {
+    compare_inserts(key_stream(random_integers, shape), on_integers);
+  }
+  compare_inserts(distinct_keys(words, 660'000), {.batch = 3});
+  compare_inserts(distinct_keys(urls, 250'000), {.batch = 2});
+}
+
+}  // namespace bench

@@ -1,0 +1,68 @@
+// TDigest with 200 centroids, against folly's and Arrow's. Error: the mean rank error at five quantiles.
+
+#include <cstddef>
+#include <roughly/tdigest.hpp>
+#include <string>
+#include <vector>
+
+#include "harness/comparison.hpp"
+#include "harness/entrant.hpp"
+#include "harness/errors.hpp"
+#include "harness/input.hpp"
+#include "harness/operations.hpp"
+#include "harness/random.hpp"
+#include "harness/short_batches.hpp"
+#include "harness/storage.hpp"
+#include "harness/values.hpp"
+#include "peers/tdigests.hpp"
+
+namespace bench {
+namespace {
+
+constexpr std::size_t centroids = 200;
+constexpr Targets on_long_streams{.one_key = 3, .batch = 4};
+
+auto our_digest(const Input<double>& values) {
+  const auto make = [] { return roughly::TDigest<double>({.compression = centroids}); };
+  return entrant("roughly", values, make, mean_rank_error(values));
+}
+
+/// `side_of(entrant)` is the work to time.
+template <class SideOf>
+void compare_digests(const std::string& operation, const Input<double>& values, SideOf side_of,
+                     const Targets& targets = {}) {
+  std::vector<Side> peers;
+  peer::for_each_tdigest(centroids, [&](const char* name, auto make) {
+    peers.push_back(side_of(entrant(name, values, make, mean_rank_error(values))));
+  });
+  compare({"tdigest/" + operation + "/" + values.name, side_of(our_digest(values)), peers, targets});
+}
+
+void compare_inserts(const Input<double>& values, const Targets& targets) {
+  compare_digests("insert", values, [](const auto& digest) { return inserting(digest); }, targets);
+}
+
+}  // namespace
+
+void add_rows() {
+  constexpr std::size_t length = 1'000'000;
+  const auto values = value_stream(Distribution::log_normal, length);
+  compare_inserts(value_stream(Distribution::log_normal, 10'000), {});
+  compare_inserts(values, on_long_streams);
+  compare_inserts(value_stream(Distribution::log_normal, 10 * length), on_long_streams);
+  for (const Distribution distribution : {Distribution::uniform, Distribution::sorted, Distribution::bimodal,
+                                          Distribution::drifting, Distribution::few_distinct}) {
+    compare_inserts(value_stream(distribution, length), {});
+  }
+
+  const auto any_quantile = [random = Random(0)](const auto& digest) mutable {
+    return digest.quantile(random.uniform());
+  };
+  compare_digests("quantile", values,
+                  [=](const auto& digest) { return reading(digest, 1'000, any_quantile); });
+  compare_digests("merge", values, [](const auto& digest) { return merging(digest, 100); });
+  compare_short_inserts("tdigest", our_digest(value_stream(Distribution::log_normal, length / 4)));
+  compare_serialization("tdigest", our_digest(values));
+}
+
+}  // namespace bench
