@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <iterator>
+#include <memory>
 #include <ranges>
 #include <tuple>
 #include <type_traits>
@@ -33,13 +34,13 @@ constexpr bool is_borrowed() {
 }
 
 /// A Key with the value of an argument, which may be another holder of the same bytes.
-template <class Key, class Argument>
-Key own_key(const Argument& argument) {
+template <class Key, class Argument, class Allocator>
+Key own_key(const Argument& argument, const Allocator& allocator) {
   if constexpr (std::same_as<Key, Argument>) {
-    return argument;
+    return std::make_obj_using_allocator<Key>(allocator, argument);
   } else {
     const Bytes bytes = bytes_of(argument);
-    Key key{};
+    auto key = std::make_obj_using_allocator<Key>(allocator);
     if constexpr (requires { key.resize(1); }) {
       key.resize(bytes.size());
     }

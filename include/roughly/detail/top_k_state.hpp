@@ -11,96 +11,29 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <stdexcept>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "roughly/core/arguments.hpp"
-#include "roughly/core/key_codec.hpp"
 #include "roughly/core/sketch.hpp"
 #include "roughly/detail/candidate_table.hpp"
 #include "roughly/detail/decay.hpp"
-#include "roughly/detail/guard_counters.hpp"
-#include "roughly/detail/weakest_finder.hpp"
+#include "roughly/detail/top_k_parts.hpp"
 
-namespace roughly {
-
-struct TopKOptions {
-  CountSetting k = 10;  ///< How many keys `top()` gives.
-  CountSetting
-      capacity{};  ///< Candidates kept, from k to 2^24, at about 100 bytes each; 10k, or 100, unless given.
-  std::uint64_t seed = default_seed;
-};
-
-namespace detail {
+namespace roughly::detail {
 
 template <class Key, class Allocator>
-class TopKState {
-  using Candidates = CandidateTable<Key, Allocator>;
+class TopKState : public TopKParts<Key, Allocator> {
+  using Parts = TopKParts<Key, Allocator>;
+  using Parts::candidates_, Parts::guards_, Parts::weakest_, Parts::total_, Parts::loss_, Parts::k_,
+      Parts::capacity_;
+  using Parts::full, Parts::guard_of, Parts::take;
+  using typename Parts::Candidates;
 
  public:
-  static constexpr std::string_view kind = "TopK";
-  static constexpr bool has_default_size = true;
-  static constexpr std::uint32_t max_capacity = std::uint32_t{1} << 24;
-
-  TopKState(const TopKOptions& options, const Allocator& allocator)
-      : k_(narrow<std::uint32_t>(options.k.within<std::length_error>("k", 1, max_capacity))),
-        capacity_(narrow<std::uint32_t>(
-            options.capacity.or_else(std::clamp<std::uint32_t>(10 * k_, 100, max_capacity))
-                .template within<std::length_error>("capacity", k_, max_capacity))),
-        candidates_(allocator),
-        guards_(capacity_, allocator),
-        weakest_(capacity_, allocator) {}
-
-  TopKState(const TopKState& other, const Allocator& allocator)
-      : k_(other.k_),
-        capacity_(other.capacity_),
-        candidates_(other.candidates_, allocator),
-        guards_(other.guards_, allocator),
-        weakest_(other.weakest_, allocator),
-        total_(other.total_),
-        loss_(other.loss_) {}
-
-  TopKState(const TopKState&) = default;
-  TopKState(TopKState&&) noexcept = default;
-  ~TopKState() = default;
-
-  // Several tables are involved, so whatever can fail happens in a copy.
-  TopKState& operator=(const TopKState& other) {
-    TopKState copy(other, allocator());
-    take(copy);
-    return *this;
-  }
-
-  // NOLINTNEXTLINE(performance-noexcept-move-constructor): it copies between unequal allocators, as Table
-  // does.
-  TopKState& operator=(TopKState&& other) noexcept(std::is_nothrow_move_assignable_v<Candidates>) {
-    if (!std::is_nothrow_move_assignable_v<Candidates> && allocator() != other.allocator()) {
-      *this = other;
-      other.clear();
-    } else if (this != &other) {
-      take(other);
-    }
-    return *this;
-  }
-
-  [[nodiscard]] TopKOptions options() const { return {.k = k_, .capacity = capacity_}; }
-  [[nodiscard]] const Candidates& candidates() const noexcept { return candidates_; }
-  [[nodiscard]] std::uint64_t total() const noexcept { return total_.value; }
-  [[nodiscard]] Allocator allocator() const { return candidates_.allocator(); }
-  [[nodiscard]] bool empty() const noexcept { return candidates_.size() == 0; }
-  [[nodiscard]] std::size_t heap_bytes() const noexcept {
-    return candidates_.heap_bytes() + guards_.heap_bytes() + weakest_.heap_bytes();
-  }
-
-  void clear() noexcept {
-    candidates_.clear();
-    guards_.clear();
-    total_ = {};
-    loss_ = {};
-  }
+  using Parts::allocator, Parts::empty, Parts::options, Parts::total;
+  using Parts::Parts;
 
   template <class Argument>
   ROUGHLY_INLINE void insert(const Argument& key, std::uint64_t hash, std::uint64_t weight) {
@@ -195,63 +128,12 @@ class TopKState {
     return same;
   }
 
-  void write_to(Writer& out) const {
-    out.write(k_);
-    out.write(capacity_);
-    out.write(total());
-    out.write(loss_.value.scaled);
-    out.write(candidates_.size());
-    for (Slot slot = 0; slot < candidates_.size(); ++slot) {
-      out.write(candidates_.entries()[slot].lower());
-      out.write(candidates_.entries()[slot].upper);
-      KeyCodec<Key>::write(out, candidates_.key(slot));
-    }
-    if (full()) {
-      guards_.write_to(out);
-    }
-  }
-
   template <class HashOf>
   static Result<TopKState> read_from(Reader& in, const Allocator& allocator, const HashOf& hash_of) {
-    const auto k = in.read<std::uint32_t>();
-    const auto capacity = in.read<std::uint32_t>();
-    if (!in.require(k >= 1 && k <= capacity && capacity <= max_capacity, "k, ", k, ", or the capacity, ",
-                    capacity, ", is out of range")) {
-      return in.error();
-    }
-    TopKState state({.k = k, .capacity = capacity}, allocator);
-    state.total_.value = in.read<std::uint64_t>();
-    state.loss_.value.scaled = in.read<std::uint64_t>();
-    const auto count = in.read<std::uint32_t>();
-    in.require(count <= capacity, "there are ", count, " candidates, more than the capacity");
-    if (in.require_items(count, 2 * sizeof(std::uint64_t))) {
-      state.candidates_.reserve(count);
-    }
-    while (in.ok() && state.candidates_.size() < count) {
-      state.read_candidate(in, hash_of);
-    }
-    if (in.ok() && state.full()) {
-      state.guards_.read_from(in);
-      state.weakest_.reset();
-    }
-    in.require(state.counts_agree_with_total(), "the counts do not agree with the total");
-    return state;
+    return Parts::template read_as<TopKState>(in, allocator, hash_of);
   }
 
  private:
-  [[nodiscard]] ROUGHLY_INLINE bool full() const { return candidates_.size() == capacity_; }
-  [[nodiscard]] ROUGHLY_INLINE std::size_t guard_of(Tag tag) const { return place_of(tag, guards_.size()); }
-
-  void take(TopKState& other) {
-    k_ = other.k_;
-    capacity_ = other.capacity_;
-    candidates_ = std::move(other.candidates_);
-    guards_ = std::move(other.guards_);
-    weakest_ = std::move(other.weakest_);
-    total_ = std::move(other.total_);
-    loss_ = std::move(other.loss_);
-  }
-
   /// What is known of any key, in the form of a candidate.
   template <class Argument>
   [[nodiscard]] Candidate entry_for(const Argument& key, Tag tag) const {
@@ -291,7 +173,7 @@ class TopKState {
         guards_.allocate();
         weakest_.reset();
       }
-      candidates_.append(own_key<Key>(key), {.upper = weight, .tag = tag});
+      candidates_.append(own_key<Key>(key, allocator()), {.upper = weight, .tag = tag});
       return;
     }
     const Slot slot = weakest_.find(candidates_.entries());
@@ -299,7 +181,8 @@ class TopKState {
     const std::uint64_t offered = saturating_add(guards_[guard_of(tag)], weight);
     const bool admitted = offered > most(guards_.floor(), weakest.upper);
     if (admitted) {
-      candidates_.replace(slot, own_key<Key>(key), {.upper = offered, .doubt = offered - weight, .tag = tag});
+      candidates_.replace(slot, own_key<Key>(key, allocator()),
+                          {.upper = offered, .doubt = offered - weight, .tag = tag});
     }
     guards_.raise_floor(weakest.upper);
     guards_.raise(guard_of(admitted ? weakest.tag : tag), admitted ? weakest.upper : offered);
@@ -323,38 +206,6 @@ class TopKState {
     }
     return all;
   }
-
-  template <class HashOf>
-  void read_candidate(Reader& in, const HashOf& hash_of) {
-    const auto lower = in.read<std::uint64_t>();
-    const auto upper = in.read<std::uint64_t>();
-    Key key = KeyCodec<Key>::read(in);
-    if (in.require(lower <= upper, "a candidate's bounds are out of order")) {
-      const Tag tag = tag_of(hash_of(key));
-      in.require(candidates_.find(key, tag) == Candidates::none, "a key is there twice");
-      candidates_.append(std::move(key), {.upper = upper, .doubt = upper - lower, .tag = tag});
-    }
-  }
-
-  /// Until the table is full, counts are exact but for decay's rounding.
-  [[nodiscard]] bool counts_agree_with_total() const {
-    std::uint64_t sum = 0;
-    for (const Candidate& entry : candidates_.entries()) {
-      sum = saturating_add(sum, most(entry.upper, guards_.floor()));
-    }
-    const bool may_fall_short =
-        full() || (!empty() && (loss_.value.scaled != 0 || total() == largest<std::uint64_t>));
-    return sum == total() || (sum < total() && may_fall_short);
-  }
-
-  std::uint32_t k_;
-  std::uint32_t capacity_;
-  Candidates candidates_;
-  GuardCounters<Allocator> guards_;
-  WeakestFinder<Allocator> weakest_;
-  Tally<std::uint64_t> total_;
-  Tally<RoundingLoss> loss_;
 };
 
-}  // namespace detail
-}  // namespace roughly
+}  // namespace roughly::detail
