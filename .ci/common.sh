@@ -40,3 +40,9 @@ run_cross_tests() {
     -DROUGHLY_XXHASH_INCLUDE_DIR="$build/include" -DCatch2_DIR=/usr/lib/cmake/Catch2 \
     -DROUGHLY_TEST_FILES='golden;simd;hash' -DROUGHLY_TEST_FILTER="$quick_tests"
 }
+
+# Prints the flags that find MPI's C header. Its folders count as system ones, so its own warnings stay out.
+mpi_flags() {
+  need_debian libopenmpi-dev pkg-config
+  echo "$(pkg-config --cflags-only-I ompi-c | sed 's/\(^\| \)-I/\1-isystem/g') -DOMPI_SKIP_MPICXX"
+}

@@ -33,7 +33,7 @@ std::string_view Corpus::commonest_word() const {
 std::size_t Corpus::set_bytes() const {
   constexpr std::size_t node_bytes = sizeof(void*) + sizeof(std::string) + sizeof(std::size_t);
   const std::size_t longest_inline = std::string().capacity();
-  std::size_t bytes = sizeof(ids_) + (ids_.bucket_count() * sizeof(void*)) + (words_.size() * node_bytes);
+  std::size_t bytes = (ids_.bucket_count() * sizeof(void*)) + (words_.size() * node_bytes);
   for (const std::string_view word : words_) {
     if (word.size() > longest_inline) bytes += word.size() + 1;
   }

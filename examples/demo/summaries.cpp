@@ -90,7 +90,7 @@ Report run_tdigest(const Corpus& corpus) {
   return {"TDigest",
           {ask("Median word length in bytes?", 50), ask("Its 99th percentile?", 99)},
           lengths.memory_bytes(),
-          sizeof(values) + (corpus.stream().size() * sizeof(double)),
+          corpus.stream().size() * sizeof(double),
           speed};
 }
 
