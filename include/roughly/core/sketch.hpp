@@ -59,13 +59,17 @@ template <class State>
 concept SketchState = requires(State& state, const State& other, Writer& out) {
   { State::kind } -> std::convertible_to<std::string_view>;
   State(other.options(), other.allocator());
-  { other.mismatch(other) } -> std::same_as<std::string>;  // Why the two cannot merge; empty if they can.
   { other.empty() } -> std::same_as<bool>;
   { other.heap_bytes() } -> std::same_as<std::size_t>;
   { other == other } -> std::same_as<bool>;
   state.clear();
-  state.merge(other);
   other.write_to(out);
+};
+
+template <class State>
+concept MergeableState = requires(State& state, const State& other) {
+  { other.mismatch(other) } -> std::same_as<std::string>;  // Why the two cannot merge; empty if they can.
+  state.merge(other);
 };
 
 /// Opens a sketch to the types that are built on it, and to codecs.
@@ -123,13 +127,17 @@ class Sketch {
 
   /// Adds the other's keys. Throws IncompatibleSketch, changing nothing, if the sizes, seeds or hashers
   /// differ.
-  void merge(const Derived& other) {
+  void merge(const Derived& other)
+    requires MergeableState<State>
+  {
     require_compatible("merge", other);
     state_.merge(base_of(other).state_);
   }
 
   /// As merge, but returns false where that throws one of the library's own errors.
-  [[nodiscard]] bool try_merge(const Derived& other) {
+  [[nodiscard]] bool try_merge(const Derived& other)
+    requires MergeableState<State>
+  {
     if (!mismatch(other).empty()) {
       return false;
     }
