@@ -100,9 +100,9 @@ std::array<std::string, 2> judge(const DigestCase& test, const ErrorsByDigest& e
   return {"folly's sum", verdict(ours <= folly)};
 }
 
-Table digest_accuracy() {
-  Table table{"TDigest: mean rank error in ppm, 200 centroids, 5 streams",
-              {"Values", "Digest", "q 0.5", "0.9", "0.99", "0.999", "0.9999", "Sum", "Target", "Met"}};
+TextTable digest_accuracy() {
+  TextTable table{"TDigest: mean rank error in ppm, 200 centroids, 5 streams",
+                  {"Values", "Digest", "q 0.5", "0.9", "0.99", "0.999", "0.9999", "Sum", "Target", "Met"}};
   for (const DigestCase& test : {DigestCase{Distribution::log_normal, 10'000'000},
                                  DigestCase{Distribution::sorted}, DigestCase{Distribution::reversed},
                                  DigestCase{Distribution::bimodal}, DigestCase{Distribution::drifting},
@@ -121,7 +121,7 @@ Table digest_accuracy() {
   return table;
 }
 
-Table top_k_recall() {
+TextTable top_k_recall() {
   using Key = std::uint64_t;
   constexpr std::size_t k = 100;
   constexpr std::size_t bytes = std::size_t{18} * 1'024;
@@ -135,8 +135,9 @@ Table top_k_recall() {
   const auto make_ours = largest_within(bytes, sizing, k, ours_with);
   const auto make_theirs = largest_within(bytes, sizing, k, theirs_with);
 
-  Table table{"TopK: how many of the 100 heaviest keys are found in 18 KB, 1e7 draws from 1e6 keys",
-              {"Stream", "Found", "Target", "Met", "Capacity", "Bytes", "Baseline found", "Baseline bytes"}};
+  TextTable table{
+      "TopK: how many of the 100 heaviest keys are found in 18 KB, 1e7 draws from 1e6 keys",
+      {"Stream", "Found", "Target", "Met", "Capacity", "Bytes", "Baseline found", "Baseline bytes"}};
   for (const Shape shape : {Shape::zipf_0_8, Shape::late_risers, Shape::zipf_1_1}) {
     const auto keys = key_stream(random_integers, shape, 10'000'000);
     const auto found = [missed = missed_share(keys, k)](const auto& sketch) {

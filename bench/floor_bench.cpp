@@ -19,8 +19,8 @@ std::string median_time(const Side& side) {
   return figure(median(generate(5, [&](std::size_t /*round*/) { return sample(trial); })));
 }
 
-Table measure_floors() {
-  Table table{"The memory floor, in ns per line or per copy", {"Bytes"}};
+TextTable measure_floors() {
+  TextTable table{"The memory floor, in ns per line or per copy", {"Bytes"}};
   for (const std::size_t bytes : {128U << 10U, 12U << 20U, 128U << 20U}) {
     const Lazy<Footprint> size([=] { return Footprint{bytes}; });
     std::vector<Side> sides = allocating_and_copying(size);

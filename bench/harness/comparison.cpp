@@ -156,7 +156,7 @@ void compare(Comparison comparison) {
   register_once(name, [held = std::move(comparison)](benchmark::State& state) { run(held, state); });
 }
 
-void tabulate(const std::string& name, std::function<Table()> measure) {
+void tabulate(const std::string& name, std::function<TextTable()> measure) {
   register_once(name, [held = std::move(measure)](benchmark::State& state) {
     while (state.KeepRunning()) {
       report(held());

@@ -51,7 +51,7 @@ struct Comparison {
 void compare(Comparison comparison);
 
 /// Registers a measurement that is not a race, such as one of accuracy.
-void tabulate(const std::string& name, std::function<Table()> measure);
+void tabulate(const std::string& name, std::function<TextTable()> measure);
 
 /// Each program defines this, and calls `compare` and `tabulate` from it.
 void add_rows();

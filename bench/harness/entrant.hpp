@@ -43,7 +43,7 @@ auto split_among(std::size_t part_count, const Make& make, std::span<const Item>
 
 /// `error` measures the filled sketch; errors.hpp has the measures.
 template <class Item, class Make, class Error>
-auto entrant(std::string name, const Input<Item>& input, Make make, Error error) {
+auto entrant(std::string name, const Input<Item>& input, const Make& make, const Error& error) {
   using Sketch = decltype(make());
   const Lazy<Sketch> filled([=] { return filled_with(make(), input.window()); });
   const Lazy<Footprint> footprint([=] { return Footprint{filled->memory_bytes(), error(*filled)}; });

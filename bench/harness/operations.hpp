@@ -127,7 +127,7 @@ Side merging(const Entrant<Sketch, Item>& entrant, std::size_t part_count) {
 
 /// Times `read(sketch)` on the filled sketch, `repeats` times in a row so that the clock's cost vanishes.
 template <class Sketch, class Item, class Read>
-Side reading(const Entrant<Sketch, Item>& entrant, std::size_t repeats, Read read) {
+Side reading(const Entrant<Sketch, Item>& entrant, std::size_t repeats, const Read& read) {
   const SetUp set_up = [filled = entrant.filled, repeats, read] {
     const auto run = [sketch = &*filled, repeats, reader = read]() mutable {
       for (std::size_t repeat = 0; repeat < repeats; ++repeat) {

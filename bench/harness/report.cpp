@@ -14,7 +14,7 @@ namespace {
 
 struct Results {
   std::vector<Row> rows;
-  std::vector<Table> tables;
+  std::vector<TextTable> tables;
 };
 
 Results& results() {
@@ -69,19 +69,19 @@ std::vector<std::string> cells(const Row& row) {
 
 void report(Row row) { results().rows.push_back(std::move(row)); }
 
-void report(Table table) { results().tables.push_back(std::move(table)); }
+void report(TextTable table) { results().tables.push_back(std::move(table)); }
 
 void write_report(std::ostream& out, const std::string& title) {
-  Table timings{title,
-                {"Row", "Ours, ns", "Peer", "Peer, ns", "Ratio", "Target", "Met", "Our bytes", "Peer bytes",
-                 "Our error", "Peer error"}};
+  TextTable timings{title,
+                    {"Row", "Ours, ns", "Peer", "Peer, ns", "Ratio", "Target", "Met", "Our bytes",
+                     "Peer bytes", "Our error", "Peer error"}};
   for (const Row& row : results().rows) {
     timings.rows.push_back(cells(row));
   }
   if (!timings.rows.empty()) {
     write_markdown(out, timings);
   }
-  for (const Table& table : results().tables) {
+  for (const TextTable& table : results().tables) {
     write_markdown(out, table);
   }
 }

@@ -26,7 +26,7 @@ struct Row {
 
 /// Keeps a result for the end of the run.
 void report(Row row);
-void report(Table table);
+void report(TextTable table);
 
 /// Writes the rows as one table, then the other tables.
 void write_report(std::ostream& out, const std::string& title);

@@ -25,7 +25,7 @@ void compare_serialization(const std::string& program, Entrant<Sketch, Item> our
   const Lazy<Bytes> saved([filled = ours.filled] { return roughly::serialize(*filled); });
   ours.footprint = Lazy<Footprint>([=] { return Footprint{saved->size()}; });
   const std::size_t repeats = targets.whole ? 1 : 16;
-  const auto add = [&](const std::string& operation, auto call, const std::vector<Side>& peers) {
+  const auto add = [&](const std::string& operation, const auto& call, const std::vector<Side>& peers) {
     compare(
         {program + "/" + operation + "/" + ours.input.name, reading(ours, repeats, call), peers, targets});
   };

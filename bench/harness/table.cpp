@@ -11,7 +11,7 @@
 
 namespace bench {
 
-void write_markdown(std::ostream& out, const Table& table) {
+void write_markdown(std::ostream& out, const TextTable& table) {
   std::vector<std::size_t> widths(table.columns.size());
   const auto widen = [&](const std::vector<std::string>& cells) {
     for (std::size_t column = 0; column < cells.size(); ++column) {
