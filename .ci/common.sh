@@ -33,11 +33,9 @@ run_tests() {
 # run_cross_tests TOOLCHAIN: the tests of what may differ between targets: saved bytes, kernels and hashes.
 run_cross_tests() {
   need_debian catch2
-  # Both libraries are header-only. A folder of their own keeps the host's C headers from the cross compiler.
-  mkdir -p "$build/include"
-  cp -Rp /usr/include/xxhash.h /usr/include/catch2 "$build/include"
-  run_tests --toolchain "$PWD/cmake/toolchains/$1.cmake" \
-    -DROUGHLY_XXHASH_INCLUDE_DIR="$build/include" -DCatch2_DIR=/usr/lib/cmake/Catch2 \
+  # Both libraries are header-only. A prefix of their own keeps the host's C headers from the cross compiler.
+  (cd / && cp -Rp --parents usr/include/{xxhash.h,catch2} usr/lib/{cmake/Catch2,libCatch2WithMain.a} "$build")
+  run_tests --toolchain "$PWD/cmake/toolchains/$1.cmake" -DCMAKE_PREFIX_PATH="$build/usr" \
     -DROUGHLY_TEST_FILES='golden;simd;hash' -DROUGHLY_TEST_FILTER="$quick_tests"
 }
 
