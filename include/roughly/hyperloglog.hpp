@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <ranges>
+
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/sketch.hpp"
 #include "roughly/detail/distinct_state.hpp"
@@ -18,12 +21,24 @@ class DistinctCounter : public detail::Sketch<DistinctCounter<Key, H, Registers,
 
   template <detail::KeyFor<Key, H> K = Key>
   ROUGHLY_INLINE void insert(const K& key) {
-    this->state().insert(this->hash(key));
+    const std::uint64_t key_hash = this->hash(key);
+    if constexpr (detail::SkippingHasher<H>) {
+      if (key_hash == H::uncounted) {
+        return;
+      }
+    }
+    this->state().insert(key_hash);
   }
 
   template <detail::KeysFor<Key, H> Keys>
   void insert_many(Keys&& keys) {
-    this->insert_all(keys);
+    if constexpr (detail::SkippingHasher<H>) {
+      for (const std::ranges::range_value_t<Keys>& key : keys) {
+        insert(key);
+      }
+    } else {
+      this->insert_all(keys);
+    }
   }
 
   /// About how many distinct keys were inserted. Reads all the registers.

@@ -25,6 +25,10 @@ concept UnseededHasher = requires(const H& hasher, const Key& key) {
 template <class H>
 concept NamedHasher = requires { std::string_view{H::id}; };
 
+/// Names a hash, that of keys which another system leaves out, for the distinct counters to leave out too.
+template <class H>
+concept SkippingHasher = requires { std::uint64_t{H::uncounted}; };
+
 template <class Sketch>
 concept HasHasher = requires { typename Sketch::hasher_type; };
 

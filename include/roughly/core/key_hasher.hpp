@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -30,8 +31,18 @@ concept RealKey =
     BorrowedKey<Argument, Key, H> || (std::convertible_to<const Argument&, Key> &&
                                       !(std::is_floating_point_v<Argument> && std::is_integral_v<Key>));
 
+/// A hasher may bar a type of argument, with `template <class> static constexpr bool refuses`.
+template <class Argument, class H>
+concept RefusedBy = requires { requires H::template refuses<Argument>; };
+
 template <class Argument, class Key, class H>
-concept KeyFor = std::same_as<Argument, Prehashed> || RealKey<Argument, Key, H>;
+concept KeyFor = std::same_as<Argument, Prehashed> || (RealKey<Argument, Key, H> && !RefusedBy<Argument, H>);
+
+/// A hasher of numbers that takes no seed may hash a whole array at once, with the same results.
+template <class H, class Key>
+concept ArrayHasher =
+    std::is_arithmetic_v<Key> && !SeededHasher<H, Key> &&
+    requires(const H& hasher, std::span<const Key> keys, std::uint64_t* out) { hasher.hash_many(keys, out); };
 
 template <class Range, class Key, class H>
 concept KeysFor = std::ranges::input_range<Range> && KeyFor<std::ranges::range_value_t<Range>, Key, H>;
@@ -218,6 +229,18 @@ class KeyHasher {
             strings.hash_into(words.data(), mixed_seed_);
             return consume_words(words.data(), size);
           });
+    } else if constexpr (ArrayHasher<H, Key> && std::is_arithmetic_v<Argument>) {
+      std::array<std::uint64_t, 2048> words;
+      for_each_array<Key>(keys, [&](std::span<const Key> rest) {
+        for (std::size_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
+          size = least(rest.size(), words.size());
+          hasher_.hash_many(rest.first(size), words.data());
+          if (!consume_words(words.data(), size)) {
+            return false;
+          }
+        }
+        return true;
+      });
     } else {
       constexpr std::size_t capacity = 1024;
       std::array<std::uint64_t, capacity> words;

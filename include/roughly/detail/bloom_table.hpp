@@ -26,7 +26,7 @@ struct BloomOptions {
 namespace detail {
 
 template <class Layout>
-BlockParameters bloom_parameters(const BloomOptions& options) {
+BlockParameters smallest_parameters(const BloomOptions& options) {
   constexpr BlockShape shape = Layout::shape;
   if (!options.bits.has_value() && !options.hashes.has_value()) {
     const auto target = FilterTarget::checked(options.capacity, options.false_positive_rate);
@@ -41,6 +41,16 @@ BlockParameters bloom_parameters(const BloomOptions& options) {
   return {.target = {.capacity = bits, .rate = 0},
           .geometry = {.blocks = narrow<std::uint32_t>(divide_rounding_up(bits, shape.cells())),
                        .rounds = narrow<std::uint32_t>(divide_rounding_up(hashes, shape.segments))}};
+}
+
+/// A layout whose format allows only some sizes has a `fit`.
+template <class Layout>
+BlockParameters bloom_parameters(const BloomOptions& options) {
+  if constexpr (requires { &Layout::fit; }) {
+    return Layout::fit(smallest_parameters<Layout>(options));
+  } else {
+    return smallest_parameters<Layout>(options);
+  }
 }
 
 template <class Layout, class Allocator>
