@@ -1,0 +1,131 @@
+#pragma once
+// The split-block Bloom filter of a Parquet column chunk. See docs/interop.md.
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <stdexcept>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "roughly/bloom_filter.hpp"
+#include "roughly/core/table_codec.hpp"
+#include "roughly/core/xxhash.hpp"
+#include "roughly/interop/detail/foreign_format.hpp"
+#include "roughly/interop/detail/parquet_hash.hpp"
+#include "roughly/interop/detail/parquet_header.hpp"
+#include "roughly/interop/detail/parquet_layout.hpp"
+
+namespace roughly::interop {
+
+/// Hashes a value as Parquet stores it. Unlike roughly::Hash it tells widths apart, and 0.0 from -0.0.
+template <class Key>
+struct ParquetHash {
+  static_assert(detail::parquet::Number<Key> || detail::ByteRange<Key>,
+                "the key of a Parquet filter is its column's physical type: std::int32_t, std::int64_t, "
+                "float, double, or a string or other range of bytes");
+
+  using is_avalanching = std::true_type;
+  static constexpr std::string_view id = detail::parquet::hasher_name<Key>();
+  template <class Argument>
+  static constexpr bool refuses = detail::TooWideFor<Argument, Key>;
+
+  ROUGHLY_INLINE std::uint64_t operator()(const Key& value) const
+    requires(!detail::ByteRange<Key>)
+  {
+    return detail::parquet::hash_number(value);
+  }
+
+  template <detail::ByteArgument Text>
+    requires detail::ByteRange<Key>
+  ROUGHLY_INLINE std::uint64_t operator()(const Text& value) const {
+    const detail::Bytes bytes = detail::bytes_of(value);
+    return XXH64(bytes.data(), bytes.size(), 0);
+  }
+
+  void hash_many(std::span<const Key> values, std::uint64_t* hashes) const
+    requires detail::parquet::Number<Key>
+  {
+    detail::parquet::hash_numbers(values, hashes);
+  }
+};
+
+/// `Key` must be the column's physical type, which the stored filter does not record. Either sizing is
+/// rounded up to a power of two bytes, and throws std::length_error past 128 MiB: Arrow reads no other size.
+template <class Key, class Allocator = detail::DefaultAllocator>
+using ParquetBloomFilter = BloomFilter<Key, ParquetHash<Key>, layout::Parquet, Allocator>;
+
+/// Whether the column may hold a number that compares equal to `value`. `contains` asks for one bit pattern;
+/// this tries both zeros, and is true for NaN, which has too many patterns to rule out.
+template <std::floating_point Key, class Allocator>
+[[nodiscard]] bool may_equal(const ParquetBloomFilter<Key, Allocator>& filter,
+                             std::type_identity_t<Key> value) {
+  // Judged by the bits, so that -ffast-math cannot change the result.
+  const auto bits = detail::parquet::stored_bits(value);
+  const auto magnitude = bits << 1 >> 1;
+  const auto sign = ~(detail::largest<std::remove_const_t<decltype(bits)>> >> 1);
+  return magnitude > detail::parquet::stored_bits(std::numeric_limits<Key>::infinity()) ||
+         filter.contains(value) ||
+         (magnitude == 0 && filter.contains(Prehashed{detail::parquet::hash_number(bits ^ sign)}));
+}
+
+/// The header and the bitset, as they stand in a file. Throws std::invalid_argument for a seed other than
+/// the default.
+template <class Key, class Allocator>
+[[nodiscard]] std::vector<std::byte> to_parquet(const ParquetBloomFilter<Key, Allocator>& filter) {
+  detail::require_default_seed(filter, "Parquet");
+  const auto& table = detail::Access::state(filter).table();
+  if (table.size() > detail::parquet::max_bitset_bytes) {
+    detail::fail<std::length_error>("the filter has ", table.size(),
+                                    " bytes; for Parquet it may have at most ",
+                                    detail::parquet::max_bitset_bytes);
+  }
+  std::vector<std::byte> bytes;
+  bytes.reserve(detail::parquet::max_header_bytes + table.size());
+  Writer out(bytes);
+  detail::parquet::write_header(out, detail::narrow<std::uint32_t>(table.size()));
+  detail::write_table(out, table);
+  return bytes;
+}
+
+/// The length of the filter at the start of `bytes`, of which the first 19 are enough. It is for older
+/// files, whose footer has a bloom_filter_offset and no bloom_filter_length.
+inline Result<std::size_t> parquet_filter_length(std::span<const std::byte> bytes) {
+  Reader in(bytes);
+  const std::size_t blocks = detail::parquet::read_header(in);
+  if (!in.ok()) {
+    return in.error();
+  }
+  return bytes.size() - detail::narrow<std::size_t>(in.remaining()) + (blocks * detail::parquet::block_bytes);
+}
+
+/// The filter that `bytes` hold exactly, with any number of blocks, or why they hold none.
+template <class Key, class Allocator = detail::DefaultAllocator>
+Result<ParquetBloomFilter<Key, Allocator>> try_from_parquet(std::span<const std::byte> bytes,
+                                                            const Allocator& allocator = {}) {
+  Reader in(bytes);
+  const std::uint32_t blocks = detail::parquet::read_header(in);
+  if (!detail::require_table<std::byte>(in, std::uint64_t{blocks} * detail::parquet::block_bytes)) {
+    return in.error();
+  }
+  detail::BloomTable<layout::Parquet, Allocator> state(layout::Parquet::of_blocks(blocks), allocator);
+  in.read_bytes(state.table().overwritable());
+  if (!detail::require_end(in)) {
+    return in.error();
+  }
+  return detail::with_default_seed<ParquetBloomFilter<Key, Allocator>>(std::move(state));
+}
+
+/// As try_from_parquet, but throws the FormatError.
+template <class Key, class Allocator = detail::DefaultAllocator>
+[[nodiscard]] ParquetBloomFilter<Key, Allocator> from_parquet(std::span<const std::byte> bytes,
+                                                              const Allocator& allocator = {}) {
+  return try_from_parquet<Key>(bytes, allocator).value();
+}
+
+}  // namespace roughly::interop
