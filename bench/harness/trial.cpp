@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstddef>
+#include <ctime>
 #include <vector>
 
 namespace bench {
@@ -17,13 +17,23 @@ constexpr std::chrono::milliseconds shortest_sample{3};
 /// A run of this length hardly notices which caches it started with.
 constexpr std::chrono::milliseconds needs_no_warm_up{20};
 
+std::chrono::nanoseconds processor_time() {
+  std::timespec used{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+// The processor's clock is too slow to read for a short run, but it is the lesser of the two only when
+// another process has taken the core, and then it is the true one.
 Nanoseconds time_once(const Trial& trial) {
   trial.prepare();
-  benchmark::ClobberMemory();
+  const auto used_before = processor_time();
   const auto start = Clock::now();
+  benchmark::ClobberMemory();
   trial.run();
   benchmark::ClobberMemory();
-  return Clock::now() - start;
+  const Nanoseconds elapsed = Clock::now() - start;
+  return std::min<Nanoseconds>(elapsed, processor_time() - used_before);
 }
 
 }  // namespace
