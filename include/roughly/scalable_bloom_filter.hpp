@@ -84,13 +84,14 @@ class ScalableBloomFilter
   /// The number of distinct keys, less those that were false positives when they were inserted.
   [[nodiscard]] double estimate() const noexcept { return static_cast<double>(this->state().size()); }
 
-  /// The chance that a stranger passes, as the filter is filled now. Reads every layer.
+  /// The sum of the layers' rates as they are filled now. It bounds the chance that a stranger passes, and
+  /// at low rates is all but equal to it. Reads every layer.
   [[nodiscard]] double false_positive_rate() const {
     double rate = 0;
     for (const auto& layer : this->state().layers()) {
-      rate += (1 - rate) * layer.false_positive_rate();
+      rate += layer.false_positive_rate();
     }
-    return rate;
+    return detail::least(rate, 1);
   }
 
   /// The number of tables that a query may probe; 0 while the filter is empty.

@@ -34,6 +34,10 @@ class SlidingWindow : public detail::KeyTypesOf<Sketch> {
     ring_.complete();
   }
 
+  /// A copy whose memory comes from `allocator`.
+  SlidingWindow(const SlidingWindow& other, const detail::AllocatorOf<Sketch>& allocator)
+      : ring_(other.ring_, allocator) {}
+
   /// These four go to the current pane, with whatever arguments, results and errors the sketch has.
   template <class... Args, class S = Sketch>
   ROUGHLY_INLINE auto insert(const Args&... args) -> decltype(std::declval<S&>().insert(args...)) {
@@ -144,6 +148,7 @@ class SlidingWindow : public detail::KeyTypesOf<Sketch> {
   }
 
   [[nodiscard]] std::size_t panes() const noexcept { return ring_.size(); }
+  [[nodiscard]] detail::AllocatorOf<Sketch> get_allocator() const { return ring_.allocator(); }
 
   /// The pane that inserts go to.
   [[nodiscard]] const Sketch& current() const noexcept { return ring_[0]; }

@@ -23,7 +23,6 @@ namespace roughly::detail {
 inline thread_local std::size_t last_shard = 0;
 
 /// Shard 0 is a member and always has a sketch, so a moved-from value works, with that one shard.
-/// Locks are taken from the highest shard down.
 template <class Sketch>
 class Shards {
   using Allocator = AllocatorOf<Sketch>;
@@ -36,7 +35,8 @@ class Shards {
 
   Shards(const Shards& other) : Shards(other, allocator_for_copy(other.allocator())) {}
 
-  Shards(Shards&& other) noexcept : others_(std::move(other.others_)), make_empty_(other.make_empty_) {
+  Shards(Shards&& other) noexcept
+      : others_(std::move(other.others_)), make_empty_(other.make_empty_), mould_(std::move(other.mould_)) {
     first_.sketch.emplace(std::move(other.first()));
   }
 
@@ -114,13 +114,13 @@ class Shards {
   }
 
   [[nodiscard]] std::size_t heap_bytes() const {
-    std::size_t bytes = others_.capacity() * sizeof(Shard);
+    std::size_t bytes = (others_.capacity() * sizeof(Shard)) + mould_.heap_bytes();
     for_each([&](const Sketch& sketch) { bytes += sketch.memory_bytes() - sizeof(Sketch); });
     return bytes;
   }
 
   void lock() {
-    for (std::size_t index = size(); index-- > 0;) {
+    for (std::size_t index = 0; index < size(); ++index) {
       at(*this, index).lock.lock();
     }
   }
@@ -140,7 +140,7 @@ class Shards {
   };
 
   Shards(const Emptier<Sketch>& make_empty, Sketch&& first, std::size_t count)
-      : others_(count - 1, allocator_of(first)), make_empty_(make_empty) {
+      : others_(count - 1, allocator_of(first)), make_empty_(make_empty), mould_(first, make_empty) {
     first_.sketch.emplace(std::move(first));
   }
 
@@ -168,10 +168,7 @@ class Shards {
     return shard;
   }
 
-  ROUGHLY_OUTLINE Sketch& make_sketch(Shard& shard) {
-    const std::lock_guard held(first_.lock);
-    return shard.sketch.emplace(empty_like(first(), make_empty_));
-  }
+  ROUGHLY_OUTLINE Sketch& make_sketch(Shard& shard) { return shard.sketch.emplace(mould_.make()); }
 
   void empty_all() {
     for (std::size_t index = 0; index < size(); ++index) {
@@ -184,6 +181,7 @@ class Shards {
   Shard first_;
   std::vector<Shard, Rebound<Allocator, Shard>> others_;
   [[no_unique_address]] Emptier<Sketch> make_empty_;
+  Mould<Sketch> mould_;
 };
 
 }  // namespace roughly::detail

@@ -2,6 +2,7 @@
 // What SlidingWindow and Sharded need to keep several sketches of one shape, the library's or a user's.
 
 #include <concepts>
+#include <cstddef>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -23,11 +24,19 @@ auto allocator_of(const Sketch& sketch) {
 template <class Sketch>
 using AllocatorOf = decltype(allocator_of(std::declval<const Sketch&>()));
 
+template <class Sketch>
+concept MadeFromOptions = std::constructible_from<Sketch, typename Sketch::Options,
+                                                  typename Sketch::hasher_type, AllocatorOf<Sketch>> &&
+                          requires(const Sketch& sketch) {
+                            sketch.options();
+                            sketch.hasher();
+                          };
+
 /// A copy whose memory comes from `allocator`, where a plain copy would choose its own.
 template <class Sketch>
 Sketch copy_with(const Sketch& sketch, [[maybe_unused]] const AllocatorOf<Sketch>& allocator) {
   constexpr bool matters = !std::allocator_traits<AllocatorOf<Sketch>>::is_always_equal::value;
-  if constexpr (matters && requires { Sketch(sketch.options(), sketch.hasher(), allocator); }) {
+  if constexpr (matters && MadeFromOptions<Sketch>) {
     Sketch copy(sketch.options(), sketch.hasher(), allocator);
     copy = sketch;
     return copy;
@@ -35,6 +44,8 @@ Sketch copy_with(const Sketch& sketch, [[maybe_unused]] const AllocatorOf<Sketch
     Sketch copy(sketch.options(), allocator);
     copy = sketch;
     return copy;
+  } else if constexpr (matters && std::constructible_from<Sketch, const Sketch&, AllocatorOf<Sketch>>) {
+    return Sketch(sketch, allocator);
   } else {
     return sketch;
   }
@@ -72,6 +83,35 @@ Sketch empty_like(const Sketch& sketch, const Emptier<Sketch>& make_empty) {
   make_empty(copy);
   return copy;
 }
+
+/// Makes empty sketches of one shape, without reading one that is in use.
+template <class Sketch>
+class Mould {
+ public:
+  Mould(const Sketch& sketch, const Emptier<Sketch>& make_empty) : blank_(empty_like(sketch, make_empty)) {}
+
+  [[nodiscard]] Sketch make() const { return copy_beside(blank_); }
+  [[nodiscard]] std::size_t heap_bytes() const { return blank_.memory_bytes() - sizeof(Sketch); }
+
+ private:
+  Sketch blank_;
+};
+
+/// Keeps the constructor's arguments, since an empty filter is as large as a full one.
+template <MadeFromOptions Sketch>
+class Mould<Sketch> {
+ public:
+  Mould(const Sketch& sketch, const Emptier<Sketch>&)
+      : options_(sketch.options()), hasher_(sketch.hasher()), allocator_(allocator_of(sketch)) {}
+
+  [[nodiscard]] Sketch make() const { return Sketch(options_, hasher_, allocator_); }
+  [[nodiscard]] std::size_t heap_bytes() const { return 0; }
+
+ private:
+  typename Sketch::Options options_;
+  typename Sketch::hasher_type hasher_;
+  AllocatorOf<Sketch> allocator_;
+};
 
 template <class Sketch>
 struct HasherTypeOf {};
