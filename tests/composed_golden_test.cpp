@@ -1,0 +1,55 @@
+// The saved bytes of the composed types never change. ROUGHLY_WRITE_GOLDEN=1 writes them anew.
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "roughly/bloom_filter_view.hpp"
+#include "roughly/concurrent_bloom_filter.hpp"
+#include "roughly/io.hpp"
+#include "roughly/sharded.hpp"
+#include "support/catch.hpp"
+#include "support/composed_samples.hpp"
+
+namespace {
+
+using namespace roughly;
+using support::Key;
+
+template <class Sketch>
+void check_golden(const std::string& name, const Sketch& sample) {
+  CAPTURE(name);
+  const auto path = std::filesystem::path(ROUGHLY_GOLDEN_DIR) / (name + ".bin");
+  const char* const asked = std::getenv("ROUGHLY_WRITE_GOLDEN");
+  if (asked != nullptr && std::string_view(asked) == "1") {
+    save(sample, path);
+  }
+  std::ifstream file(path, std::ios::binary);
+  const std::string text{std::istreambuf_iterator<char>(file), {}};
+  const auto golden = std::as_bytes(std::span(text));
+  CHECK(std::ranges::equal(serialize(sample), golden));
+  CHECK((deserialize<Sketch>(golden) == sample));
+}
+
+}  // namespace
+
+TEST_CASE("The composed types' images are the golden ones") {
+  check_golden("scalable_bloom", support::scalable_sample());
+  check_golden("sliding_window", support::window_sample(CountMinSketch<Key>({.width = 5, .depth = 2})));
+  check_golden("min_hash_index", support::index_sample());
+}
+
+TEST_CASE("Concurrent filters, shards and views share the plain filter's image") {
+  const BloomOptions options{.capacity = 100, .false_positive_rate = 1e-5};
+  const auto image = serialize(support::with_items(BloomFilter<Key>(options), 100));
+  CHECK(serialize(support::with_items(ConcurrentBloomFilter<Key>(options), 100)) == image);
+  CHECK(serialize(support::with_items(Sharded(BloomFilter<Key>(options)), 100)) == image);
+  const BloomFilterView<Key> view(image);
+  for (const Key key : support::numbers(200)) {
+    CHECK(view.contains(key) == (key < 100));
+  }
+}

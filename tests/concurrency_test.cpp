@@ -1,0 +1,217 @@
+// The types that several threads write to. Catch2's assertions are not thread-safe, so threads only count.
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <sstream>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "roughly/concurrent_bloom_filter.hpp"
+#include "roughly/count_min_sketch.hpp"
+#include "roughly/sharded.hpp"
+#include "roughly/tdigest.hpp"
+#include "support/catch.hpp"
+#include "support/keys.hpp"
+#include "support/laws.hpp"
+
+namespace {
+
+using namespace roughly;
+using support::numbers;
+using Key = std::uint64_t;
+using Keys = std::span<const Key>;
+using Shared = ConcurrentBloomFilter<Key>;
+using Counts = CountMinSketch<Key>;
+
+constexpr std::size_t thread_count = 8;
+
+/// Runs `work(thread's number)` on all threads at once, and `meanwhile()` here until they are done.
+void race(const std::function<void(std::size_t)>& work, const std::function<void()>& meanwhile = [] {}) {
+  std::atomic<std::size_t> started = 0;
+  std::atomic<std::size_t> finished = 0;
+  std::vector<std::thread> threads;
+  for (std::size_t number = 0; number < thread_count; ++number) {
+    threads.emplace_back([&, number] {
+      for (++started; started < thread_count;) {
+        std::this_thread::yield();
+      }
+      work(number);
+      ++finished;
+    });
+  }
+  do {
+    meanwhile();
+    std::this_thread::yield();
+  } while (finished < thread_count);
+  for (std::thread& thread : threads) {
+    thread.join();
+  }
+}
+
+/// A user's type that is Mergeable and no more. Its insert runs a task, and so holds its shard for that long.
+struct Calls {
+  static inline int most_merged = 2;
+  int count = 0;
+
+  void insert(const std::function<void()>& task) {
+    task();
+    ++count;
+  }
+
+  void merge(const Calls& other) {
+    if (count + other.count > most_merged) {
+      throw std::length_error("too many calls");
+    }
+    count += other.count;
+  }
+};
+
+}  // namespace
+
+TEST_CASE("A concurrent filter and a sharded sketch obey the laws") {
+  const auto keys = numbers(1100);
+  const Shared filter({.capacity = 2200, .false_positive_rate = 1e-6});
+  laws::check_all(filter, keys, {.order_free = true, .idempotent = true});
+  laws::refuses_to_merge(filter, Shared({.capacity = 100}), keys);
+  const Sharded counts(Counts({.width = 50, .depth = 2}));
+  laws::check_all(counts, keys, {.order_free = true});
+  laws::refuses_to_merge(counts, Sharded(Counts({.width = 51, .depth = 2})), keys);
+}
+
+TEST_CASE("A concurrent filter converts to and from a plain one") {
+  using Classic = ConcurrentBloomFilter<Key, Hash<Key>, layout::Classic>;
+  const auto plain = laws::filled(Classic::Filter({.capacity = 500, .seed = 3}), numbers(500));
+  const Classic::Filter converted = laws::filled(Classic(plain.options()), numbers(500));
+  const Classic adopted(plain);
+  CHECK((converted == plain && adopted.snapshot() == plain && adopted.contains(499)));
+  CHECK((adopted.estimate() == plain.estimate() &&
+         adopted.false_positive_rate() == plain.false_positive_rate()));
+}
+
+TEST_CASE("Threads set the bits of a plain filter, and see their own keys at once", "[threads]") {
+  const auto keys = numbers(thread_count * 4000);
+  const BloomOptions options{.capacity = keys.size(), .false_positive_rate = GENERATE(0.01, 1e-6)};
+  Shared filter(options);
+  const Shared few = laws::filled(Shared(options), numbers(10));
+  std::atomic<std::size_t> seen = 0;
+  race(
+      [&](std::size_t thread) {
+        const Keys own = Keys(keys).subspan(thread * 4000, 4000);
+        for (const Key key : own.first(2000)) {
+          filter.insert(key);
+          seen += filter.contains(key) ? 1U : 0U;
+        }
+        filter.insert_many(own.last(2000));
+        std::vector<std::uint8_t> found(2000);
+        seen += filter.contains_many(own.last(2000), found);
+      },
+      [&] {
+        filter.merge(few);
+        CHECK((!filter.empty() && filter.snapshot().contains(0)));
+        CHECK(try_deserialize<BloomFilter<Key>>(serialize(filter)).has_value());
+      });
+  CHECK(seen == keys.size());
+  CHECK((filter.snapshot() == laws::filled(BloomFilter<Key>(options), keys)));
+}
+
+TEST_CASE("Of threads that race with a new key, at least one is told that it is new", "[threads]") {
+  const auto keys = numbers(10'000);
+  Shared filter({.capacity = keys.size(), .false_positive_rate = 1e-12});
+  std::vector told(thread_count, std::vector<std::uint8_t>(keys.size()));
+  race([&](std::size_t thread) {
+    if (thread % 2 == 0) {
+      filter.insert_if_absent_many(Keys(keys), told[thread]);
+    } else {
+      std::ranges::transform(keys, told[thread].begin(),
+                             [&](Key key) { return filter.insert_if_absent(key); });
+    }
+  });
+  CHECK(std::ranges::all_of(keys, [&](Key key) {
+    const auto was_told = [&](const auto& answers) { return answers[static_cast<std::size_t>(key)] != 0; };
+    return std::ranges::any_of(told, was_told) && filter.contains(key) && !filter.insert_if_absent(key);
+  }));
+}
+
+TEST_CASE("Each insert is in exactly one take", "[threads]") {
+  const std::size_t shards = GENERATE(1U, 3U, 16U);
+  const auto keys = numbers(thread_count * 6000);
+  const Counts blank({.width = 64, .depth = 2});
+  Sharded counts(laws::filled(blank, numbers(5)), shards);
+  Counts taken = blank;
+  race(
+      [&](std::size_t thread) {
+        for (std::size_t first = thread * 6000; first < (thread + 1) * 6000; first += 200) {
+          counts.insert_many(Keys(keys).subspan(first, 100));
+          for (const Key key : Keys(keys).subspan(first + 100, 100)) {
+            counts.insert(key);
+          }
+          static_cast<void>(counts.snapshot());
+        }
+      },
+      [&] { taken.merge(counts.take()); });
+  taken.merge(counts.take());
+  CHECK((taken == laws::filled(blank, keys) && counts.empty()));
+}
+
+TEST_CASE("A sharded digest is read, copied and saved while it grows", "[threads]") {
+  Sharded metrics(TDigest<double>{});
+  double last_total = 0;
+  race(
+      [&](std::size_t thread) {
+        for (std::size_t i = 0; i < 3000; ++i) {
+          metrics.insert(static_cast<double>((i * thread_count) + thread));
+        }
+      },
+      [&] {
+        std::stringstream stream;
+        save(metrics, stream);
+        for (const double total : {load<TDigest<double>>(stream).total(), Sharded(metrics).snapshot().total(),
+                                   deserialize<TDigest<double>>(serialize(metrics)).total()}) {
+          CHECK(total >= std::exchange(last_total, total));
+        }
+        CHECK(metrics.memory_bytes() >= sizeof metrics);
+      });
+  CHECK(metrics.snapshot().total() == thread_count * 3000);
+  CHECK(metrics.snapshot().quantile(1) == (thread_count * 3000) - 1);
+}
+
+TEST_CASE("Short-lived threads lose nothing, and leave nothing behind", "[threads]") {
+  Sharded counts(Counts({.width = 1000, .depth = 4}), 4);
+  const std::size_t at_first = counts.memory_bytes();
+  for (int thread = 0; thread < 20; ++thread) {
+    std::thread([&] { counts.insert(1); }).join();
+  }
+  CHECK(counts.memory_bytes() == at_first);
+  for (int round = 0; round < 10; ++round) {
+    race([&](std::size_t) { counts.insert(1, 2); });
+  }
+  CHECK(counts.snapshot().estimate(1) == 20 + (10 * thread_count * 2));
+  CHECK(counts.memory_bytes() <= 4 * at_first);
+}
+
+TEST_CASE("A busy shard holds up no other writer, and a failure loses nothing", "[threads]") {
+  Sharded calls(Calls{}, 2);
+  const auto insert_on_a_thread = [&](const std::function<void()>& task) {
+    std::thread([&] { calls.insert(task); }).join();
+  };
+  insert_on_a_thread([&] { insert_on_a_thread([] {}); });
+  CHECK_THROWS_AS(calls.insert([] { throw std::runtime_error("from the sketch"); }), std::runtime_error);
+  CHECK(calls.snapshot().count == 2);
+
+  Calls::most_merged = 1;
+  CHECK_THROWS_AS(calls.take(), std::length_error);
+  Calls::most_merged = 2;
+  CHECK(calls.take().count == 2);
+  CHECK(calls.snapshot().count == 0);
+}
+
+TEST_CASE("Sharded checks its number of shards") {
+  CHECK_THROWS_WITH(Sharded(Calls{}, 0), ContainsSubstring("shards is 0"));
+  CHECK_THROWS_AS(Sharded(Calls{}, 5000), std::length_error);
+  CHECK(Sharded(Calls{}).shards() >= 2);
+}
