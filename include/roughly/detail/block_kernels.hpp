@@ -22,8 +22,8 @@ ROUGHLY_INLINE std::array<Word, 2> locate_block(const Word& hash, std::uint32_t 
     fresh = product ^ (product >> 32);
   }
   // Keys of one block share their top bits. This spreads the low bits, in which they differ, over the top
-  // ones.
-  constexpr std::uint64_t spreader = 0xf135'7aea;
+  // ones. It is close to a multiple of 2^30, or the last word of a block would get some bits more often.
+  constexpr std::uint64_t spreader = 0xc035'7aea;
   return {scale(fresh, blocks) << std::countr_zero(BlockBytes),
           fresh + multiply_halves(fresh, Word(spreader))};
 }
