@@ -32,6 +32,14 @@ inline std::vector<std::string> words(std::size_t count, std::uint64_t first = 0
   return keys;
 }
 
+/// Calls `visit(keys)` with sequential keys, keys that differ in their top bits only, and text.
+template <class Visit>
+void for_each_key_pattern(std::size_t count, Visit visit) {
+  visit(numbers(count));
+  visit(numbers(count, 0, std::uint64_t{1} << 40));
+  visit(words(count));
+}
+
 class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}

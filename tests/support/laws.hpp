@@ -88,7 +88,6 @@ template <class Sketch, class Item>
 void moving_leaves_a_working_empty_sketch(const Sketch& blank, const std::vector<Item>& items) {
   static_assert(std::is_nothrow_move_constructible_v<Sketch>);
   const Sketch expected = filled(blank, items);
-  // NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move): such use is the promise.
   Sketch source = expected;
   Sketch target = std::move(source);
   CHECK(identical(target, expected));
@@ -104,7 +103,6 @@ void moving_leaves_a_working_empty_sketch(const Sketch& blank, const std::vector
     target = std::move(source);
   }
   CHECK(identical(filled(std::move(source), items), expected));
-  // NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
 }
 
 template <roughly::Mergeable Sketch, class Item>
