@@ -1,0 +1,156 @@
+#include "roughly/core/serialization.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "roughly/core/key_codec.hpp"
+#include "support/errors.hpp"
+#include "support/samples.hpp"
+
+using namespace roughly;
+using namespace support;
+
+namespace {
+
+/// A sample's image and its loader, free of its type.
+struct Saved {
+  std::string name;
+  std::string kind;
+  Image image;
+  std::string (*refusal)(std::span<const std::byte>);
+};
+
+std::vector<Saved> saved_samples() {
+  std::vector<Saved> all;
+  for_each_sample([&]<class Sketch>(const char* name, const Sketch& sketch) {
+    all.push_back({name, std::string(Sketch::kind), serialize(sketch), refusal<Sketch>});
+  });
+  return all;
+}
+
+template <class AnyKey>
+Image encoded(const AnyKey& key) {
+  Image bytes;
+  Writer out(bytes);
+  KeyCodec<AnyKey>::write(out, key);
+  return bytes;
+}
+
+}  // namespace
+
+TEST_CASE("An image cut at any length is refused, also under a repaired envelope") {
+  for (const Saved& saved : saved_samples()) {
+    std::size_t misjudged = 0;
+    for (std::size_t length = 0; length < saved.image.size(); ++length) {
+      const Image cut(saved.image.data(), saved.image.data() + length);
+      misjudged += saved.refusal(cut).find("cut short") == std::string::npos ? 1U : 0U;
+      misjudged += saved.refusal(resealed(cut)).empty() ? 1U : 0U;
+    }
+    CAPTURE(saved.name);
+    CHECK((misjudged == 0 && saved.refusal(saved.image).empty()));
+  }
+}
+
+TEST_CASE("An image with any byte changed is refused") {
+  for (Saved& saved : saved_samples()) {
+    std::size_t accepted = 0;
+    for (std::size_t at = 0; at < saved.image.size(); ++at) {
+      const std::byte bit = std::byte{1} << (at % 8);
+      saved.image[at] ^= bit;
+      accepted += saved.refusal(saved.image).empty() ? 1U : 0U;
+      saved.image[at] ^= bit;
+    }
+    CAPTURE(saved.name);
+    CHECK(accepted == 0);
+  }
+}
+
+TEST_CASE("A refusal names its cause") {
+  for (const Saved& saved : saved_samples()) {
+    const auto names = [&](const char* cause, const Image& image) {
+      CAPTURE(saved.name);
+      CHECK_THAT(saved.refusal(image), ContainsSubstring(cause));
+    };
+    names("not a roughly sketch", patched(saved.image, 0, 'r'));
+    names("newer", patched(saved.image, 4, std::uint16_t{2}));
+    Image image = saved.image;
+    image[detail::header_size] ^= std::byte{1};
+    names("checksum", image);
+    std::fill_n(&image[detail::length_field.offset], 8, std::byte{0xff});
+    names("cut short", image);
+    image = saved.image;
+    image.emplace_back();
+    names("overlong", image);
+    names("overlong", resealed(image));
+  }
+}
+
+TEST_CASE("Loading one structure as another names both") {
+  const std::vector<Saved> all = saved_samples();
+  for (const Saved& saved : all) {
+    for (const Saved& wanted : all) {
+      if (saved.kind != wanted.kind) {
+        CHECK_THAT(wanted.refusal(saved.image), ContainsSubstring(saved.kind + ", not a " + wanted.kind));
+      }
+    }
+  }
+  refuses<HyperLogLog<std::string>>("'integer', not 'bytes'", serialize(HyperLogLog<Key>()));
+}
+
+TEST_CASE("Every byte of an image is written, and it loads from any alignment and without its envelope") {
+  for_each_sample([]<class Sketch>(const char* name, const Sketch& sketch) {
+    const Image image = serialize(sketch);
+    Image zeros(image.size() + 2);
+    Image ones(zeros.size(), std::byte{0xff});
+    const auto inner = [&](Image& buffer) { return std::span(buffer).subspan(1, image.size()); };
+    const std::size_t size = serialize_into(sketch, std::span(zeros).subspan(1));
+    serialize_into(sketch, inner(ones));
+    Image bare;
+    Writer out(bare);
+    sketch.write_to(out);
+    Reader in(bare);
+    CAPTURE(name);
+    CHECK((size == image.size() && std::ranges::equal(inner(zeros), image) &&
+           std::ranges::equal(inner(ones), image) && deserialize<Sketch>(inner(ones)) == sketch &&
+           *Sketch::read_from(in) == sketch && image.size() - bare.size() <= 64));
+  });
+}
+
+TEST_CASE("A buffer that is too small is left alone") {
+  const HyperLogLog<Key> counter;
+  Image buffer(serialized_size(counter) - 1);
+  throws<std::invalid_argument>("buffer has", [&] { serialize_into(counter, buffer); });
+  CHECK(buffer == Image(buffer.size()));
+}
+
+TEST_CASE("A Result holds a value or an error, and throws when asked for the other") {
+  using Counter = HyperLogLog<Key>;
+  const Counter counter = with_items(Counter(), 3);
+  const Result<Counter> good = try_deserialize<Counter>(serialize(counter));
+  CHECK((good && good->estimate() == 3 && good.value_or(Counter()) == counter));
+  CHECK_THROWS_AS(good.error(), std::logic_error);
+  const Result<Counter> bad = try_deserialize<Counter>({});
+  CHECK((!bad.has_value() && bad.value_or(counter) == counter));
+  throws<FormatError>(bad.error().what(), [&] { return *bad; });
+  throws<FormatError>(bad.error().what(), [] { return deserialize<Counter>({}); });
+}
+
+TEST_CASE("Compound keys are saved, and one that does not fit its type is refused") {
+  using Compound = std::tuple<std::string, std::int8_t, float, std::vector<std::pair<int, bool>>>;
+  const Compound key{"a", -7, 1.5F, {{1, true}, {-2, false}}};
+  const Image bytes = encoded(key);
+  Reader in(bytes);
+  CHECK((KeyCodec<Compound>::read(in) == key && in.ok() && in.remaining() == 0));
+
+  const auto fits = []<class Narrow>(Narrow, const Image& image) {
+    Reader reader(image);
+    KeyCodec<Narrow>::read(reader);
+    return reader.ok();
+  };
+  CHECK((!fits(std::int8_t{}, encoded(128)) && !fits(false, encoded(2)) && !fits(0.0F, encoded(0.1))));
+  CHECK((!fits(0.0F, encoded(1e300)) && !fits(std::array<char, 2>{}, encoded(std::string("abc")))));
+}
