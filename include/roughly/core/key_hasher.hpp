@@ -44,6 +44,16 @@ concept ArrayHasher =
     std::is_arithmetic_v<Key> && !SeededHasher<H, Key> &&
     requires(const H& hasher, std::span<const Key> keys, std::uint64_t* out) { hasher.hash_many(keys, out); };
 
+/// A hasher of strings may name a `StringBatch`, which does for it what ByteBatch does for Hash.
+template <class H>
+concept StringBatchHasher = requires { typename H::StringBatch; };
+
+template <class H>
+struct StringBatchOf : std::type_identity<ByteBatch> {};
+
+template <StringBatchHasher H>
+struct StringBatchOf<H> : std::type_identity<typename H::StringBatch> {};
+
 template <class Range, class Key, class H>
 concept KeysFor = std::ranges::input_range<Range> && KeyFor<std::ranges::range_value_t<Range>, Key, H>;
 
@@ -219,10 +229,12 @@ class KeyHasher {
 
     if constexpr (are_words && std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>) {
       consume_words(std::ranges::data(keys), narrow<std::size_t>(std::ranges::size(keys)));
-    } else if constexpr (family == Family::bytes && ByteArgument<Argument> && stay_put) {
-      std::array<std::uint64_t, ByteBatch::capacity> words;
-      ByteBatch strings;
-      fill_and_flush<ByteBatch::capacity>(
+    } else if constexpr ((family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>)) &&
+                         ByteArgument<Argument> && stay_put) {
+      using Strings = typename StringBatchOf<H>::type;
+      std::array<std::uint64_t, Strings::capacity> words;
+      Strings strings;
+      fill_and_flush<Strings::capacity>(
           keys,
           [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { strings.set(index, bytes_of(key)); },
           [&](std::size_t size) {

@@ -15,22 +15,23 @@
 
 #include "roughly/bloom_filter.hpp"
 #include "roughly/core/table_codec.hpp"
-#include "roughly/core/xxhash.hpp"
 #include "roughly/interop/detail/foreign_format.hpp"
 #include "roughly/interop/detail/parquet_hash.hpp"
 #include "roughly/interop/detail/parquet_header.hpp"
 #include "roughly/interop/detail/parquet_layout.hpp"
+#include "roughly/interop/detail/parquet_strings.hpp"
 
 namespace roughly::interop {
 
 /// Hashes a value as Parquet stores it. Unlike roughly::Hash it tells widths apart, and 0.0 from -0.0.
 template <class Key>
-struct ParquetHash {
+struct ParquetHash final {
   static_assert(detail::parquet::Number<Key> || detail::ByteRange<Key>,
                 "the key of a Parquet filter is its column's physical type: std::int32_t, std::int64_t, "
                 "float, double, or a string or other range of bytes");
 
   using is_avalanching = std::true_type;
+  using StringBatch = detail::parquet::StringBatch;
   static constexpr std::string_view id = detail::parquet::hasher_name<Key>();
   template <class Argument>
   static constexpr bool refuses = detail::TooWideFor<Argument, Key>;
@@ -44,8 +45,7 @@ struct ParquetHash {
   template <detail::ByteArgument Text>
     requires detail::ByteRange<Key>
   ROUGHLY_INLINE std::uint64_t operator()(const Text& value) const {
-    const detail::Bytes bytes = detail::bytes_of(value);
-    return XXH64(bytes.data(), bytes.size(), 0);
+    return detail::parquet::hash_string(detail::bytes_of(value));
   }
 
   void hash_many(std::span<const Key> values, std::uint64_t* hashes) const
