@@ -25,7 +25,7 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
 
   struct Item {
     Key key;
-    std::uint64_t estimate = 0;  ///< The occurrences counted while it was a candidate, which is `lower`.
+    std::uint64_t estimate = 0;  ///< Halfway between the bounds.
     std::uint64_t lower = 0;
     std::uint64_t upper = 0;
 
@@ -60,8 +60,9 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
     std::vector<Item> items;
     for (const detail::Slot slot : this->state().candidates().heaviest(count)) {
       const auto [lower, upper] = this->state().bounds(slot);
+      const std::uint64_t middle = this->state().candidates().entries()[slot].estimate();
       items.push_back(
-          {.key = this->state().candidates().key(slot), .estimate = lower, .lower = lower, .upper = upper});
+          {.key = this->state().candidates().key(slot), .estimate = middle, .lower = lower, .upper = upper});
     }
     return items;
   }
@@ -76,7 +77,8 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
   /// As in `top()`; 0 for a key that is no candidate.
   template <detail::RealKey<Key, H> K = Key>
   [[nodiscard]] std::uint64_t estimate(const K& key) const {
-    return bounds(key).lower;
+    return detail::with_key<Key, H>(
+        key, [&](const auto& real) { return this->state().estimate(real, this->hash(real)); });
   }
 
   /// Multiplies every count by `factor`, from 0 to 1, rounding down. The bounds allow for the rounding.

@@ -35,6 +35,9 @@ struct Candidate {
   Slot next = 0;  ///< In the index's chain.
 
   [[nodiscard]] std::uint64_t lower() const { return upper - doubt; }
+
+  /// Ranking by the lower bound loses keys that became heavy late, and by the upper favours newcomers.
+  [[nodiscard]] std::uint64_t estimate() const { return lower() + (doubt / 2); }
 };
 
 template <class Key, class Allocator>
@@ -69,12 +72,12 @@ class CandidateTable {
     keys_.clear();
   }
 
-  /// The slots of the `count` heaviest, in order. Lower bounds rank better than upper ones.
+  /// The slots of the `count` heaviest, in order.
   [[nodiscard]] std::vector<Slot> heaviest(std::size_t count) const {
     std::vector<Slot> slots(size());
     std::iota(slots.begin(), slots.end(), 0);
     const auto rank = [this](Slot slot) {
-      return std::tuple(entries_[slot].lower(), entries_[slot].upper, entries_[slot].tag, slot);
+      return std::tuple(entries_[slot].estimate(), entries_[slot].lower(), entries_[slot].tag, slot);
     };
     const auto end = slots.begin() + narrow<std::ptrdiff_t>(least(count, slots.size()));
     std::partial_sort(slots.begin(), end, slots.end(), [&](Slot a, Slot b) { return rank(a) > rank(b); });

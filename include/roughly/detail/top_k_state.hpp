@@ -63,6 +63,12 @@ class TopKState : public TopKParts<Key, Allocator> {
     return {.lower = entry.lower(), .upper = saturating_add(entry.upper, loss_.value.whole())};
   }
 
+  template <class Argument>
+  [[nodiscard]] std::uint64_t estimate(const Argument& key, std::uint64_t hash) const {
+    const Slot slot = candidates_.find(key, tag_of(hash));
+    return slot == Candidates::none ? 0 : candidates_.entries()[slot].estimate();
+  }
+
   /// Each side charges a key that it lacks with that key's counter, and the heaviest are kept.
   void merge(const TopKState& other) {
     if (other.empty()) {
@@ -72,10 +78,12 @@ class TopKState : public TopKParts<Key, Allocator> {
       *this = other;
       return;
     }
-    std::vector<std::pair<const Key*, Candidate>> all = combined_candidates(other);
+    std::vector<Contender> all = combined_candidates(other);
     const std::size_t kept = least<std::size_t>(all.size(), capacity_);
-    std::stable_sort(all.begin(), all.end(),
-                     [](const auto& a, const auto& b) { return a.second.upper > b.second.upper; });
+    // Ties keep their order, which std::stable_sort would do with a warning under clang 19 and libstdc++ 12.
+    std::sort(all.begin(), all.end(), [](const Contender& a, const Contender& b) {
+      return a.entry.upper > b.entry.upper || (a.entry.upper == b.entry.upper && a.order < b.order);
+    });
 
     TopKState merged(options(), allocator());
     merged.total_.value = saturating_add(total(), other.total());
@@ -83,15 +91,15 @@ class TopKState : public TopKParts<Key, Allocator> {
     merged.loss_.value.add(other.loss_.value);
     merged.candidates_.reserve(kept);
     for (std::size_t i = 0; i < kept; ++i) {
-      merged.candidates_.append(*all[i].first, all[i].second);
+      merged.candidates_.append(*all[i].key, all[i].entry);
     }
     if (merged.full()) {
       merged.weakest_.reset();
       merged.guards_.assign(
-          most(saturating_add(guards_.floor(), other.guards_.floor()), all[kept - 1].second.upper),
+          most(saturating_add(guards_.floor(), other.guards_.floor()), all[kept - 1].entry.upper),
           [&](std::size_t place) { return saturating_add(guards_[place], other.guards_[place]); });
       for (std::size_t i = kept; i < all.size(); ++i) {
-        merged.guards_.raise(guard_of(all[i].second.tag), all[i].second.upper);
+        merged.guards_.raise(guard_of(all[i].entry.tag), all[i].entry.upper);
       }
     }
     take(merged);
@@ -134,6 +142,13 @@ class TopKState : public TopKParts<Key, Allocator> {
   }
 
  private:
+  /// A candidate of either side of a merge.
+  struct Contender {
+    const Key* key;
+    Candidate entry;
+    std::size_t order;
+  };
+
   /// What is known of any key, in the form of a candidate.
   template <class Argument>
   [[nodiscard]] Candidate entry_for(const Argument& key, Tag tag) const {
@@ -188,12 +203,11 @@ class TopKState : public TopKParts<Key, Allocator> {
     guards_.raise(guard_of(admitted ? weakest.tag : tag), admitted ? weakest.upper : offered);
   }
 
-  [[nodiscard]] std::vector<std::pair<const Key*, Candidate>> combined_candidates(
-      const TopKState& other) const {
-    std::vector<std::pair<const Key*, Candidate>> all;
+  [[nodiscard]] std::vector<Contender> combined_candidates(const TopKState& other) const {
+    std::vector<Contender> all;
     all.reserve(std::size_t{candidates_.size()} + other.candidates_.size());
     const auto add = [&](const Key& key, Tag tag) {
-      all.emplace_back(&key, sum_of(entry_for(key, tag), other.entry_for(key, tag)));
+      all.push_back({&key, sum_of(entry_for(key, tag), other.entry_for(key, tag)), all.size()});
     };
     for (Slot slot = 0; slot < candidates_.size(); ++slot) {
       add(candidates_.key(slot), candidates_.entries()[slot].tag);
