@@ -125,7 +125,7 @@ TEST_CASE("Through inserts and erasures an index answers as a scan of its entrie
 }
 
 TEST_CASE("Threshold 1 finds identical signatures, and an empty one matches nothing") {
-  Index index({.threshold = 1});
+  Index index({.threshold = 1, .size = GENERATE(128, 1001)});
   const std::vector sets{set_for(index, 0, 50), set_for(index, 1, 40), set_for(index, 0, 0)};
   index.insert_many(Ids{7, 8, 9}, sets);
   const auto found = index.query_many(sets);
@@ -169,7 +169,7 @@ TEST_CASE("Indexes merge if their ids differ, and else change nothing") {
 
 TEST_CASE("A large index takes at most 1.5 times its signatures, and finds every entry") {
   Index index;
-  constexpr std::uint64_t count = (1U << 16) + 1;  // Just after everything has grown.
+  constexpr std::uint64_t count = (9U << 12) + 1;  // Just after the hash tables have doubled.
   for (std::uint64_t id = 0; id < count; ++id) {
     index.insert(id, set_for(index, id, 1));
   }

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -57,7 +55,7 @@ class MinHashIndex
   /// As insert, but returns false if the id is taken.
   template <class A>
   [[nodiscard]] bool try_insert(const Id& id, const MinHash<Key, H, A>& set) {
-    return this->state().insert(id, slots_of(set));
+    return this->state().insert(id, fingerprints_of(set).view());
   }
 
   /// Throws InvalidValue at the first id that is taken. Its `inserted()` is the number of ids before that
@@ -109,17 +107,10 @@ class MinHashIndex
   /// The candidates whose estimated similarity is at or above the threshold, best first.
   template <class A>
   [[nodiscard]] std::vector<Match> query(const MinHash<Key, H, A>& set) const {
-    const auto slots = slots_of(set);
+    const detail::FingerprintBuffer signature = fingerprints_of(set);
     std::vector<Match> matches;
-    for (const auto row : this->state().candidates(slots)) {
-      const double similarity = this->state().similarity(slots, row);
-      if (similarity >= threshold()) {
-        matches.push_back({.id = this->state().id(row), .similarity = similarity});
-      }
-    }
-    if (matches.size() > 1) {
-      std::stable_sort(matches.begin(), matches.end(),
-                       [](const Match& a, const Match& b) { return a.similarity > b.similarity; });
+    for (const auto& [similarity, row] : this->state().matches(signature.view())) {
+      matches.push_back({.id = this->state().id(row), .similarity = similarity});
     }
     return matches;
   }
@@ -138,7 +129,7 @@ class MinHashIndex
   template <class A>
   [[nodiscard]] std::vector<Id> candidates(const MinHash<Key, H, A>& set) const {
     std::vector<Id> ids;
-    for (const auto row : this->state().candidates(slots_of(set))) {
+    for (const auto row : this->state().candidates(fingerprints_of(set).view())) {
       ids.push_back(this->state().id(row));
     }
     return ids;
@@ -170,9 +161,9 @@ class MinHashIndex
   }
 
   template <class A>
-  [[nodiscard]] std::span<const std::uint64_t> slots_of(const MinHash<Key, H, A>& set) const {
+  [[nodiscard]] detail::FingerprintBuffer fingerprints_of(const MinHash<Key, H, A>& set) const {
     require_fitting(set);
-    return set.empty() ? Signature() : set.signature();
+    return {set.empty() ? Signature() : set.signature(), set.size()};
   }
 
   [[noreturn]] static void refuse_id(std::size_t inserted) {

@@ -17,6 +17,7 @@
 #include "roughly/core/sketch.hpp"
 #include "roughly/detail/banding.hpp"
 #include "roughly/detail/chained_rows.hpp"
+#include "roughly/detail/fingerprints.hpp"
 #include "roughly/detail/min_hash_slots.hpp"
 #include "roughly/detail/top_k_keys.hpp"
 #include "roughly/detail/whole_assignment.hpp"
@@ -36,10 +37,6 @@ class BandIndex {
   using Rows = ChainedRows<Allocator>;
 
  public:
-  using Row = typename Rows::Row;
-  /// The slots of a MinHash; none for an empty one.
-  using Slots = std::span<const std::uint64_t>;
-
   static constexpr std::string_view kind = "MinHashIndex";
   static constexpr bool has_default_size = true;
 
@@ -87,7 +84,7 @@ class BandIndex {
   [[nodiscard]] Row size() const noexcept { return rows_.size(); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
   [[nodiscard]] const Id& id(Row row) const noexcept { return ids_[row]; }
-  [[nodiscard]] bool contains(const Id& id) const { return find(id) != Rows::none; }
+  [[nodiscard]] bool contains(const Id& id) const { return find(id) != no_row; }
 
   [[nodiscard]] std::size_t heap_bytes() const noexcept {
     std::size_t bytes = rows_.heap_bytes() + (ids_.capacity() * sizeof(Id));
@@ -102,45 +99,41 @@ class BandIndex {
     ids_.clear();
   }
 
-  /// Returns false if the id is taken. The signature is slots or fingerprints.
-  template <class Slot>
-  bool insert(const Id& id, std::span<const Slot> signature) {
-    if (contains(id)) {
+  /// Returns false if the id is taken.
+  bool insert(const Id& id, Fingerprints signature) {
+    const std::uint32_t id_tag = tag_of(id);
+    rows_.prepare(signature, [&](std::size_t table) {
+      return table < banding_.bands ? banding_.tag(signature, table) : id_tag;
+    });
+    if (find(id, id_tag) != no_row) {
       return false;
     }
-    std::uint32_t* const stored = rows_.prepare();
-    if (signature.empty()) {
-      std::fill_n(stored, slots_, 0);
-    }
-    std::transform(signature.begin(), signature.end(), stored,
-                   [](Slot slot) { return fingerprint_of(slot); });
-    const std::uint32_t id_tag = tag_of(id);
     ids_.push_back(id);
-    rows_.commit(
-        [&](std::size_t table) { return table < banding_.bands ? banding_.tag(stored, table) : id_tag; });
+    rows_.commit();
     return true;
   }
 
   bool erase(const Id& id) {
     const Row row = find(id);
-    if (row != Rows::none) {
+    if (row != no_row) {
       remove(row);
     }
-    return row != Rows::none;
+    return row != no_row;
   }
 
   /// The rows that agree with the signature in a whole band, in order.
-  [[nodiscard]] std::vector<Row> candidates(Slots signature) const {
+  [[nodiscard]] std::vector<Row> candidates(Fingerprints signature) const {
     std::vector<Row> found;
     rows_.find(
-        0, signature.empty() ? 0 : banding_.bands,
-        [&](std::size_t band) { return banding_.tag(signature.data(), band); },
+        0, signature[0] == 0 ? 0 : banding_.bands,
+        [&](std::size_t band) { return banding_.tag(signature, band); },
         [&](std::size_t band, Row row) {
-          const std::size_t first = band * banding_.rows;
-          if ((found.empty() || found.back() != row) &&
-              count_agreeing(signature.subspan(first, banding_.rows), rows_.data(row) + first) ==
-                  banding_.rows) {
-            found.push_back(row);
+          if (found.empty() || found.back() != row) {
+            prefetch_entry(row);
+            const Fingerprints wanted = banding_.band_of(signature, band);
+            if (std::equal(wanted.begin(), wanted.end(), banding_.band_of(fingerprints(row), band).begin())) {
+              found.push_back(row);
+            }
           }
         });
     std::sort(found.begin(), found.end());
@@ -148,8 +141,19 @@ class BandIndex {
     return found;
   }
 
-  [[nodiscard]] double similarity(Slots signature, Row row) const {
-    return static_cast<double>(count_agreeing(signature, rows_.data(row))) / slots_;
+  /// The similarity and row of each candidate that reaches the threshold: best first, and else by row.
+  [[nodiscard]] std::vector<std::pair<double, Row>> matches(Fingerprints signature) const {
+    std::vector<std::pair<double, Row>> found;
+    for (const Row row : candidates(signature)) {
+      const double similarity = static_cast<double>(count_agreeing(signature, fingerprints(row))) / slots_;
+      if (similarity >= threshold_) {
+        found.emplace_back(similarity, row);
+      }
+    }
+    std::sort(found.begin(), found.end(), [](const auto& a, const auto& b) {
+      return a.first != b.first ? a.first > b.first : a.second < b.second;
+    });
+    return found;
   }
 
   [[nodiscard]] std::string mismatch(const BandIndex& other) const {
@@ -187,8 +191,8 @@ class BandIndex {
     bool equal = mismatch(other).empty() && size() == other.size();
     for (Row row = 0; equal && row < size(); ++row) {
       const Row theirs = other.find(ids_[row]);
-      equal = theirs != Rows::none &&
-              std::equal(rows_.data(row), rows_.data(row) + slots_, other.rows_.data(theirs));
+      equal =
+          theirs != no_row && std::equal(rows_.data(row), rows_.data(row) + slots_, other.rows_.data(theirs));
     }
     return equal;
   }
@@ -220,8 +224,7 @@ class BandIndex {
       in.read_array(std::span(signature));
       const auto zeros = narrow<std::size_t>(std::count(signature.begin(), signature.end(), 0U));
       if (in.require(zeros == 0 || zeros == slots, "the signature of entry ", row, " is partly empty")) {
-        in.require(state.insert(id, std::span<const std::uint32_t>(signature)), "the id of entry ", row,
-                   " is repeated");
+        in.require(state.insert(id, signature), "the id of entry ", row, " is repeated");
       }
     }
     return state;
@@ -240,24 +243,36 @@ class BandIndex {
     return narrow<std::uint32_t>(KeyHasher<Id, Hash<Id>>({}, default_seed)(id) >> 32);
   }
 
-  [[nodiscard]] std::span<const std::uint32_t> fingerprints(Row row) const {
-    return {rows_.data(row), slots_};
+  [[nodiscard]] Fingerprints fingerprints(Row row) const { return {rows_.data(row), slots_}; }
+
+  ROUGHLY_INLINE void prefetch_entry(Row row) const {
+    constexpr std::size_t most_lines = 12;  // Enough for the usual size, with its links.
+    constexpr std::size_t line_words = cache_line / sizeof(std::uint32_t);
+    const std::size_t words = least(rows_.row_words(), most_lines * line_words);
+    for (std::size_t at = 0; at < words; at += line_words) {
+      ROUGHLY_PREFETCH(rows_.data(row) + at);
+    }
+    ROUGHLY_PREFETCH(&ids_[row]);
   }
 
-  [[nodiscard]] Row find(const Id& id) const {
-    Row found = Rows::none;
+  [[nodiscard]] Row find(const Id& id) const { return find(id, tag_of(id)); }
+
+  [[nodiscard]] Row find(const Id& id, std::uint32_t tag) const {
+    Row found = no_row;
     rows_.find(
-        banding_.bands, banding_.bands + 1, [&](std::size_t) { return tag_of(id); },
+        banding_.bands, banding_.bands + 1, [tag](std::size_t) { return tag; },
         [&](std::size_t, Row row) { found = same_key(ids_[row], id) ? row : found; });
     return found;
   }
 
   void remove(Row row) {
-    if (row + 1 != size()) {
+    rows_.remove(row, [this](Row which, std::size_t table) {
+      return table < banding_.bands ? banding_.tag(fingerprints(which), table) : tag_of(ids_[which]);
+    });
+    if (row != size()) {
       ids_[row] = std::move(ids_.back());
     }
     ids_.pop_back();
-    rows_.remove(row);
   }
 
   double threshold_;

@@ -1,30 +1,13 @@
 #pragma once
-// How a MinHashIndex cuts signatures into bands, and what it keeps of a slot.
+// How a MinHashIndex cuts signatures into bands.
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "roughly/core/bits.hpp"
+#include "roughly/detail/fingerprints.hpp"
 
 namespace roughly::detail {
-
-/// Half of a slot. Two different slots share it about once in 2^32. Only an empty signature has zeros.
-ROUGHLY_INLINE constexpr std::uint32_t fingerprint_of(std::uint64_t slot) {
-  const auto folded = narrow<std::uint32_t>(slot ^ (slot >> 32));
-  return folded == 0 ? 1 : folded;
-}
-
-ROUGHLY_INLINE constexpr std::uint32_t fingerprint_of(std::uint32_t fingerprint) { return fingerprint; }
-
-/// How many of a signature's slots have the stored fingerprints.
-inline std::size_t count_agreeing(std::span<const std::uint64_t> slots, const std::uint32_t* stored) {
-  std::uint32_t count = 0;
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    count += fingerprint_of(slots[i]) == stored[i] ? 1U : 0U;
-  }
-  return count;
-}
 
 /// Two signatures are candidates if they agree in all `rows` slots of any of the `bands` bands.
 struct Banding {
@@ -37,7 +20,7 @@ struct Banding {
   static Banding for_threshold(double threshold, std::uint32_t size) {
     // The formula takes slots to be independent, which they are only nearly.
     constexpr double aimed_recall = 0.92;
-    // Each band costs 16 to 20 bytes an entry and a cache miss a query, so more are used only if needed.
+    // Each band costs 19 to 30 bytes an entry and a cache miss a query, so more are used only if needed.
     constexpr std::uint32_t ample_bands = 32;
     const auto is_enough = [threshold](std::uint32_t count, std::uint32_t length) {
       return Banding{.bands = count, .rows = length}.recall(threshold) >= aimed_recall;
@@ -58,12 +41,15 @@ struct Banding {
     return 1 - power(1 - power(similarity, rows), bands);
   }
 
-  /// A hash of one band of a signature, which may be given as slots or as their fingerprints.
-  template <class Slot>
-  [[nodiscard]] ROUGHLY_INLINE std::uint32_t tag(const Slot* signature, std::size_t band) const {
+  [[nodiscard]] Fingerprints band_of(Fingerprints signature, std::size_t band) const {
+    return signature.subspan(band * rows, rows);
+  }
+
+  /// A hash of one band of a signature.
+  [[nodiscard]] ROUGHLY_INLINE std::uint32_t tag(Fingerprints signature, std::size_t band) const {
     std::uint64_t hash = 0;
-    for (const Slot slot : std::span(signature + (band * rows), rows)) {
-      hash = (hash + fingerprint_of(slot)) * golden_step;
+    for (const std::uint32_t fingerprint : band_of(signature, band)) {
+      hash = (hash + fingerprint) * golden_step;
     }
     return narrow<std::uint32_t>(hash >> 32);
   }

@@ -1,248 +1,240 @@
 #pragma once
-// Rows of 32-bit words, each of which is in several hash tables at once.
+// Rows of 32-bit words, each of which has a tag in each of several hash tables.
 //
-// A row holds its data and then, for each table, a tag and the links of a doubly linked chain. So any number
-// of rows may share a tag, and one still leaves in constant time. Rows lie in pages, so that growing neither
-// copies them all nor doubles the memory.
+// A table is probed linearly, and has one bucket for each distinct tag. Rows that share a tag form a doubly
+// linked chain, through words that follow their data. So looking up a tag costs one cache miss, and a row
+// leaves in constant time however many are like it.
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <utility>
-#include <vector>
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/errors.hpp"
 #include "roughly/core/table.hpp"
+#include "roughly/detail/paged_rows.hpp"
 
 namespace roughly::detail {
 
 template <class Allocator>
 class ChainedRows {
  public:
-  using Row = std::uint32_t;
-  static constexpr Row none = largest<Row>;
   static constexpr Row max_rows = Row{1} << 31;
 
   ChainedRows(std::size_t data_words, std::size_t tables, const Allocator& allocator)
-      : pages_(allocator),
-        heads_(0, allocator),
+      : rows_(data_words + (tables * link_words), allocator),
+        buckets_(0, allocator),
         data_words_(data_words),
-        tables_(tables),
-        row_words_(data_words + (tables * link_words)),
-        page_shift_(std::countr_zero(std::bit_floor(most(page_words / row_words_, 1)))) {}
+        tables_(tables) {}
 
   ChainedRows(const ChainedRows& other, const Allocator& allocator)
-      : ChainedRows(other.data_words_, other.tables_, allocator) {
-    pages_.reserve(other.pages_.size());
-    for (const Page& page : other.pages_) {
-      pages_.emplace_back(page, allocator);
-    }
-    heads_ = Heads(other.heads_, allocator);
-    buckets_ = other.buckets_;
-    size_ = other.size_;
-  }
+      : rows_(other.rows_, allocator),
+        buckets_(other.buckets_, allocator),
+        table_size_(other.table_size_),
+        size_(other.size_),
+        data_words_(other.data_words_),
+        tables_(other.tables_) {}
 
-  [[nodiscard]] Allocator allocator() const { return heads_.allocator(); }
+  [[nodiscard]] Allocator allocator() const { return buckets_.allocator(); }
   [[nodiscard]] Row size() const noexcept { return size_.value; }
-
-  [[nodiscard]] std::size_t heap_bytes() const noexcept {
-    std::size_t bytes = heads_.heap_bytes() + (pages_.capacity() * sizeof(Page));
-    for (const Page& page : pages_) {
-      bytes += page.heap_bytes();
-    }
-    return bytes;
-  }
-
-  [[nodiscard]] ROUGHLY_INLINE const std::uint32_t* data(Row row) const noexcept {
-    return pages_[row >> page_shift_].data() + offset_in_page(row);
-  }
+  [[nodiscard]] std::size_t heap_bytes() const noexcept { return rows_.heap_bytes() + buckets_.heap_bytes(); }
+  [[nodiscard]] std::size_t row_words() const noexcept { return data_words_ + (tables_ * link_words); }
+  [[nodiscard]] const std::uint32_t* data(Row row) const noexcept { return rows_[row]; }
 
   void clear() noexcept {
-    pages_.clear();
-    heads_.release();
-    buckets_ = {};
+    rows_.clear();
+    buckets_.release();
+    table_size_ = {};
     size_ = {};
   }
 
-  /// Makes room for one more row, and gives its data to be filled. Nothing else allocates.
-  std::uint32_t* prepare() {
+  /// Writes the next row, with `tag_for(table)` for each table, and starts to fetch its buckets. Nothing else
+  /// allocates.
+  template <class TagFor>
+  void prepare(std::span<const std::uint32_t> words, TagFor tag_for) {
     if (size() == max_rows) {
       fail<std::length_error>("the index has ", size(), " entries, which is the most that it may have");
     }
-    grow_pages();
-    if (size() == buckets_.value) {
+    rows_.extend_to(size());
+    if (size() >= table_size_.value / 4 * 3) {
       grow_tables();
     }
-    return words(size());
+    stage(size(), tag_for);
+    std::copy(words.begin(), words.end(), rows_[size()]);
   }
 
-  /// Adds the prepared row, with `tag_for(table)` in each table.
-  template <class TagFor>
-  void commit(TagFor tag_for) noexcept {
-    const Row row = size_.value++;
-    for (std::size_t table = 0; table < tables_; ++table) {
-      links(row, table)[tag] = tag_for(table);
-      ROUGHLY_PREFETCH(&head(table, links(row, table)[tag]));
-    }
-    link_all(row);
-  }
+  /// Adds the prepared row.
+  void commit() noexcept { link(size_.value++); }
 
-  /// Removes a row, and gives its number to the last one.
-  void remove(Row row) noexcept {
+  /// Removes a row, and gives its number to the last one. `tag_of(row, table)` is asked before either moves.
+  template <class TagOf>
+  void remove(Row row, TagOf tag_of) {
     const Row last = --size_.value;
-    unlink_all(row);
+    const auto tag_of_last = [&](std::size_t table) { return tag_of(last, table); };
+    unlink(row, [&](std::size_t table) { return tag_of(row, table); });
     if (row != last) {
-      unlink_all(last);
-      std::copy_n(words(last), row_words_, words(row));
-      link_all(row);
+      unlink(last, tag_of_last);
+      stage(row, tag_of_last);
+      link(row);
+      std::copy_n(rows_[last], data_words_, rows_[row]);
     }
   }
 
   /// Calls `visit(table, row)` for each row that has `tag_for(table)`, in the tables from `first` to before
-  /// `end`. The chains are walked side by side, so that their cache misses overlap.
+  /// `end`.
   template <class TagFor, class Visit>
   void find(std::size_t first, std::size_t end, TagFor tag_for, Visit visit) const {
-    struct Walk {
-      std::uint32_t table;
-      std::uint32_t tag;
-      Row row;
-    };
-    std::array<Walk, 32> walks;
-    for (; first < end && size() != 0; first += walks.size()) {
-      std::size_t active = least(walks.size(), end - first);
-      for (std::size_t i = 0; i < active; ++i) {
-        walks[i] = {.table = narrow<std::uint32_t>(first + i), .tag = tag_for(first + i), .row = none};
-        ROUGHLY_PREFETCH(&head(walks[i].table, walks[i].tag));
+    for_each_bucket(first, size() == 0 ? first : end, tag_for, [&](std::size_t table, std::size_t at) {
+      for (Row row = buckets_.data()[at].row; row != no_row; row = links(row, table)[next]) {
+        visit(table, row);
       }
-      const auto step_all = [&](auto next_row) {
-        const std::size_t count = std::exchange(active, 0);
-        for (std::size_t i = 0; i < count; ++i) {
-          Walk walk = walks[i];
-          walk.row = next_row(walk);
-          ROUGHLY_PREFETCH(links(walk.row == none ? 0 : walk.row, walk.table));
-          walks[active] = walk;
-          active += walk.row == none ? 0U : 1U;
-        }
-      };
-      step_all([&](const Walk& walk) { return head(walk.table, walk.tag); });
-      while (active != 0) {
-        step_all([&](const Walk& walk) {
-          const std::uint32_t* const link = links(walk.row, walk.table);
-          if (link[tag] == walk.tag) {
-            visit(std::size_t{walk.table}, walk.row);
-          }
-          return link[next];
-        });
-      }
-    }
+    });
   }
 
  private:
-  using Page = Table<std::uint32_t, Allocator>;
-  using Heads = Table<Row, Allocator, 0xff>;
+  /// Free if its row is `no_row`.
+  struct Bucket {
+    std::uint32_t tag;
+    Row row;
+  };
+  using Buckets = Table<Bucket, Allocator>;
 
-  static constexpr std::size_t tag = 0;
-  static constexpr std::size_t next = 1;
-  static constexpr std::size_t previous = 2;
-  static constexpr std::size_t link_words = 3;
-  /// 16 MiB: large enough to lie mostly on huge pages.
-  static constexpr std::size_t page_words = std::size_t{1} << 22;
+  static constexpr std::size_t next = 0;
+  static constexpr std::size_t previous = 1;
+  static constexpr std::size_t link_words = 2;
 
-  [[nodiscard]] std::size_t rows_per_page() const noexcept { return std::size_t{1} << page_shift_; }
-  [[nodiscard]] std::size_t offset_in_page(Row row) const noexcept {
-    return (row & (rows_per_page() - 1)) * row_words_;
+  Row* links(Row row, std::size_t table) noexcept { return rows_[row] + data_words_ + (table * link_words); }
+  [[nodiscard]] const Row* links(Row row, std::size_t table) const noexcept {
+    return rows_[row] + data_words_ + (table * link_words);
   }
 
-  std::uint32_t* words(Row row) noexcept {
-    return pages_[row >> page_shift_].present().data() + offset_in_page(row);
+  [[nodiscard]] std::size_t home_of(std::uint32_t tag) const noexcept {
+    return narrow<std::size_t>(multiply_halves(tag, table_size_.value) >> 32);
   }
 
-  std::uint32_t* links(Row row, std::size_t table) noexcept {
-    return words(row) + data_words_ + (table * link_words);
-  }
-  [[nodiscard]] const std::uint32_t* links(Row row, std::size_t table) const noexcept {
-    return data(row) + data_words_ + (table * link_words);
+  [[nodiscard]] std::size_t after(std::size_t at) const noexcept {
+    return at + 1 == table_size_.value ? 0 : at + 1;
   }
 
-  [[nodiscard]] std::size_t bucket_of(std::size_t table, std::uint32_t hash) const noexcept {
-    return (table * buckets_.value) + narrow<std::size_t>(multiply_halves(hash, buckets_.value) >> 32);
+  /// Also the line that a probe of the usual length may run into.
+  ROUGHLY_INLINE void prefetch(std::size_t table, std::uint32_t tag) const noexcept {
+    constexpr std::size_t usual_probe = 4;
+    const Bucket* const buckets = buckets_.data() + (table * table_size_.value);
+    ROUGHLY_PREFETCH(buckets + home_of(tag));
+    ROUGHLY_PREFETCH(buckets + least(home_of(tag) + usual_probe, table_size_.value));
   }
 
-  Row& head(std::size_t table, std::uint32_t hash) noexcept {
-    return heads_.present()[bucket_of(table, hash)];
-  }
-  [[nodiscard]] const Row& head(std::size_t table, std::uint32_t hash) const noexcept {
-    return heads_.data()[bucket_of(table, hash)];
-  }
-
-  void link_all(Row row) noexcept {
-    for (std::size_t table = 0; table < tables_; ++table) {
-      std::uint32_t* const link = links(row, table);
-      link[next] = std::exchange(head(table, link[tag]), row);
-      // Writing to the row's own link where the chain was empty saves a branch that cannot be predicted.
-      links(link[next] == none ? row : link[next], table)[previous] = row;
-      link[previous] = none;
+  /// The bucket that has the tag, or the free one where it belongs, as an index into all the tables.
+  [[nodiscard]] ROUGHLY_INLINE std::size_t probe(std::size_t table, std::uint32_t tag) const noexcept {
+    const std::size_t start = table * table_size_.value;
+    const Bucket* const buckets = buckets_.data() + start;
+    std::size_t at = home_of(tag);
+    while (buckets[at].row != no_row && buckets[at].tag != tag) {
+      at = after(at);
     }
+    return start + at;
   }
 
-  void unlink_all(Row row) noexcept {
-    for (std::size_t table = 0; table < tables_; ++table) {
-      const std::uint32_t* const link = links(row, table);
-      (link[previous] == none ? head(table, link[tag]) : links(link[previous], table)[next]) = link[next];
-      if (link[next] != none) {
-        links(link[next], table)[previous] = link[previous];
+  /// Calls `visit(table, probe(table, tag))` for each table, with their cache misses overlapping.
+  template <class TagFor, class Visit>
+  ROUGHLY_INLINE void for_each_bucket(std::size_t first, std::size_t end, TagFor tag_for, Visit visit) const {
+    std::array<std::uint32_t, 64> tags;
+    for (; first < end; first += tags.size()) {
+      const std::size_t count = least(tags.size(), end - first);
+      for (std::size_t i = 0; i < count; ++i) {
+        tags[i] = tag_for(first + i);
+        prefetch(first + i, tags[i]);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        visit(first + i, probe(first + i, tags[i]));
       }
     }
   }
 
-  /// The first page doubles until it is whole, so that a small index is small.
-  void grow_pages() {
-    const std::size_t index = size() >> page_shift_;
-    if (index < pages_.size() && offset_in_page(size()) < pages_[index].size()) {
-      return;
-    }
-    Page page(std::uint64_t{row_words_} *
-                  (index == 0 ? most<std::size_t>(std::size_t{2} * size(), 1) : rows_per_page()),
-              allocator());
-    std::uint32_t* const cells = page.overwritable().data();
-    if (index < pages_.size()) {
-      std::copy_n(pages_[index].data(), pages_[index].size(), cells);
-      pages_[index] = std::move(page);
-    } else {
-      pages_.push_back(std::move(page));
+  /// A row's tags wait in its `next` words until it is linked.
+  template <class TagFor>
+  void stage(Row row, TagFor tag_for) {
+    Row* own = links(row, 0);
+    for (std::size_t table = 0; table < tables_; ++table, own += link_words) {
+      const std::uint32_t tag = tag_for(table);
+      prefetch(table, tag);
+      own[next] = tag;
     }
   }
 
-  void grow_tables() {
-    constexpr Row rows_ahead = 4;
-    const Row buckets = most<Row>(2 * size(), 1);
-    Heads heads(std::uint64_t{buckets} * tables_, allocator());
-    heads.writable();
-    heads_ = std::move(heads);
-    buckets_.value = buckets;
-    for (Row row = 0; row < size(); ++row) {
-      const Row soon = least(row + rows_ahead, size() - 1);
-      const Row later = least(row + (2 * rows_ahead), size() - 1);
-      for (std::size_t table = 0; table < tables_; ++table) {
-        ROUGHLY_PREFETCH(links(later, table));
-        ROUGHLY_PREFETCH(&head(table, links(soon, table)[tag]));
+  void link(Row row) noexcept {
+    Row* own = links(row, 0);
+    for (std::size_t table = 0; table < tables_; ++table, own += link_words) {
+      const Bucket bucket{.tag = own[next], .row = row};
+      own[next] = std::exchange(buckets_.present()[probe(table, bucket.tag)], bucket).row;
+      own[previous] = no_row;
+      if (own[next] != no_row) {
+        links(own[next], table)[previous] = row;
       }
-      link_all(row);
     }
   }
 
-  std::vector<Page, Rebound<Allocator, Page>> pages_;
-  Heads heads_;
-  Tally<Row> buckets_;  ///< In each table. There are at least as many as rows.
+  template <class TagFor>
+  void unlink(Row row, TagFor tag_for) {
+    for_each_bucket(0, tables_, tag_for, [&](std::size_t table, std::size_t at) {
+      const Row* const own = links(row, table);
+      if (own[next] != no_row) {
+        links(own[next], table)[previous] = own[previous];
+      }
+      if (own[previous] != no_row) {
+        links(own[previous], table)[next] = own[next];
+      } else if (own[next] != no_row) {
+        buckets_.present()[at].row = own[next];
+      } else {
+        free_bucket(table, at - (table * table_size_.value));
+      }
+    });
+  }
+
+  /// Moves later buckets back, where the hole would hide them from a probe.
+  void free_bucket(std::size_t table, std::size_t hole) noexcept {
+    const std::span<Bucket> buckets =
+        buckets_.present().subspan(table * table_size_.value, table_size_.value);
+    const auto steps = [&](std::size_t from, std::size_t to) {
+      return to >= from ? to - from : to + buckets.size() - from;
+    };
+    for (std::size_t at = after(hole); buckets[at].row != no_row; at = after(at)) {
+      if (steps(home_of(buckets[at].tag), at) >= steps(hole, at)) {
+        buckets[std::exchange(hole, at)] = buckets[at];
+      }
+    }
+    buckets[hole].row = no_row;
+  }
+
+  /// Buckets lie in about the order of their tags, so this reads and writes in order.
+  ROUGHLY_OUTLINE void grow_tables() {
+    constexpr std::uint32_t smallest_table = 6;  // Doubles to 3 * 2^30, which holds max_rows.
+    const std::uint32_t old_size = table_size_.value;
+    const std::uint32_t new_size = most(2 * old_size, smallest_table);
+    Buckets grown(std::uint64_t{new_size} * tables_, allocator());
+    grown.overwritable();
+    const Buckets old = std::exchange(buckets_, std::move(grown));
+    table_size_.value = new_size;
+    for (std::size_t table = 0; table < tables_; ++table) {
+      std::fill_n(&buckets_.present()[table * new_size], new_size, Bucket{.tag = 0, .row = no_row});
+      for (const Bucket bucket : old.cells().subspan(table * old_size, old_size)) {
+        if (bucket.row != no_row) {
+          buckets_.present()[probe(table, bucket.tag)] = bucket;
+        }
+      }
+    }
+  }
+
+  PagedRows<Allocator> rows_;
+  Buckets buckets_;
+  Tally<std::uint32_t> table_size_;  ///< At most three quarters of the buckets are in use.
   Tally<Row> size_;
   std::size_t data_words_;
   std::size_t tables_;
-  std::size_t row_words_;
-  int page_shift_;
 };
 
 }  // namespace roughly::detail
