@@ -208,7 +208,7 @@ class DigestState {
       cells_.reserve(0, least(most<std::size_t>(2 * cells_.buffer_room(), 8), buffer_limit()));
     } else {
       std::vector<Cluster> extras;
-      extras.reserve(cells_.weighted().size() / 2);
+      extras.reserve(cells_.weighted().size());
       cells_.reserve(room_for(cells_.size() + cells_.buffered()), 0);
       flush(extras);
     }
@@ -229,16 +229,27 @@ class DigestState {
     });
   }
 
-  /// Adds the weighted values of the buffer to `extras`, which are in order and stay so.
+  /// Adds the weighted values of the buffer to `extras`, which are in order and stay so. On the way it takes
+  /// room for them twice.
   void add_weighted(std::vector<Cluster>& extras) const {
-    const auto by_mean = [](const Cluster& a, const Cluster& b) { return a.mean < b.mean; };
     const std::span<const double> pairs = cells_.weighted();
-    const auto given = narrow<std::ptrdiff_t>(extras.size());
-    for (std::size_t at = 0; at < pairs.size(); at += 2) {
-      extras.push_back(Cluster::from_signed(pairs[at], pairs[at + 1]));
+    std::size_t given = extras.size();
+    std::size_t added = pairs.size() / 2;
+    const std::size_t size = given + added;
+    extras.resize(size + added);
+    const std::span<Cluster> sorted = std::span(extras).subspan(size);
+    for (std::size_t i = 0; i < added; ++i) {
+      sorted[i] = Cluster::from_signed(pairs[2 * i], pairs[(2 * i) + 1]);
     }
-    std::stable_sort(extras.begin() + given, extras.end(), by_mean);
-    std::inplace_merge(extras.begin(), extras.begin() + given, extras.end(), by_mean);
+    // Weight breaks ties, so that every standard library gives one order, and so one sum.
+    std::sort(sorted.begin(), sorted.end(), [](const Cluster& a, const Cluster& b) {
+      return a.mean < b.mean || (a.mean == b.mean && a.weight < b.weight);
+    });
+    for (std::size_t end = size; added > 0;) {
+      const bool takes_given = given > 0 && extras[given - 1].mean > sorted[added - 1].mean;
+      extras[--end] = takes_given ? extras[--given] : sorted[--added];
+    }
+    extras.resize(size);
   }
 
   /// A function that calls a visitor with the cells, the units and the extras, all in order.
