@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -115,6 +116,71 @@ constexpr auto equals_a_new_one = []<class Sketch>(const Sketch& sketch, const C
   return sketch == rebuilt && sketch.empty() == (total_of(counts) == 0);
 };
 
+/// Weights of every magnitude, merges and decay. `truth` is a little low, to allow for its own rounding.
+template <class Sketch>
+bool survives_huge_counts(const Sketch& blank, std::uint64_t seed) {
+  Random random(seed);
+  std::array<Sketch, 2> pair{blank, blank};
+  std::array<std::array<double, 12>, 2> truth{};
+  const std::size_t octaves = 1 + random.below(63);
+  bool holds = true;
+  for (int step = 0; step < 100; ++step) {
+    const std::size_t side = random.below(2);
+    const std::size_t key = random.below(12);
+    if (const std::size_t choice = random.below(10); choice < 7) {
+      const std::uint64_t weight = random.skewed(octaves);
+      pair[side].insert(key, weight);
+      truth[side][key] += static_cast<double>(weight) * (1 - 1e-12);
+    } else if (choice < 9) {
+      pair[side].merge(pair[1 - side]);
+      std::ranges::transform(truth[0], truth[1], truth[side].begin(), std::plus());
+    } else {
+      const double factor = std::pow(random.share(), static_cast<double>(1 + random.skewed(6)));
+      pair[side].decay(factor);
+      std::ranges::for_each(truth[side], [&](double& count) { count *= factor; });
+    }
+    const auto [lower, upper] = pair[side].bounds(key);
+    holds &= lower <= upper && static_cast<double>(upper) >= std::min(truth[side][key], 0x1p64);
+    holds &= deserialize<Sketch>(serialize(pair[side])) == pair[side];
+  }
+  return holds;
+}
+
+/// Values and weights whose magnitudes differ by up to 2^`octaves` either way.
+bool survives_wild_values(double compression, std::uint64_t seed) {
+  Random random(seed);
+  const auto wild = [&](std::size_t octaves) {
+    return std::ldexp(1 + random.share(),
+                      static_cast<int>(random.below(2 * octaves)) - static_cast<int>(octaves));
+  };
+  const std::size_t value_octaves = seed % 2 == 0 ? 1023 : 2;
+  const double value_scale = seed % 6 == 1 ? 0x1p-1070 : 1;
+  const std::size_t weight_octaves = std::array<std::size_t, 3>{1, 60, 900}[random.below(3)];
+  std::array<TDigest<double>, 2> pair{TDigest<double>({.compression = compression}), TDigest<double>()};
+  bool holds = true;
+  for (int step = 0; step < 30; ++step) {
+    const std::size_t side = random.below(2);
+    TDigest<double>& digest = pair[side];
+    for (std::size_t count = 1 + random.below(80); count > 0; --count) {
+      const double value = wild(value_octaves) * value_scale * (random.below(2) == 0 ? 1 : -1);
+      digest.insert(value, random.below(2) == 0 ? 1 : wild(weight_octaves));
+    }
+    if (random.below(2) == 0) {
+      digest.merge(pair[random.below(2)]);
+    }
+    const auto quantiles = digest.quantiles({0, 1e-100, 1e-9, 0.01, 0.3, 0.5, 0.9, 1 - 1e-9, 1});
+    holds &= std::ranges::is_sorted(quantiles) && digest.cdf(quantiles[4]) >= 0.3;
+    holds &= std::ranges::all_of(quantiles, [](double value) { return std::isfinite(value); });
+    holds &= digest.mean() >= digest.min() && digest.mean() <= digest.max();
+    const auto loaded = deserialize<TDigest<double>>(serialize(digest));
+    holds &= loaded == digest && std::abs(loaded.total() - digest.total()) <= 1e-9 * digest.total();
+    if (random.below(3) == 0) {
+      digest = loaded;
+    }
+  }
+  return holds;
+}
+
 }  // namespace
 
 TEST_CASE("No sequence of operations makes a filter lose a key") {
@@ -152,4 +218,22 @@ TEST_CASE("After any sequence of operations, a t-digest of few distinct values i
                  return digest.total() == total && (total == 0 || digest.cdf(static_cast<double>(key)) ==
                                                                       static_cast<double>(below) / total);
                });
+}
+
+TEST_CASE("Upper bounds hold, and sketches load, through huge weights, merges and decay", "[slow]") {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    CHECK(survives_huge_counts(CountMinSketch<Key>({.width = 5, .depth = 2, .conservative = seed % 2 == 0}),
+                               seed));
+    CHECK(survives_huge_counts(NarrowCountMinSketch({.width = 5, .depth = 2, .conservative = seed % 2 == 0}),
+                               seed));
+    CHECK(survives_huge_counts(TopK<Key>({.k = 1, .capacity = 1 + (seed % 14)}), seed));
+  }
+}
+
+TEST_CASE("A t-digest stays monotone, and loads, through values and weights of every magnitude", "[slow]") {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    CHECK(survives_wild_values(static_cast<double>(10 + (seed % 7 * 9)), seed));
+  }
 }
