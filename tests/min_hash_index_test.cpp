@@ -91,7 +91,10 @@ TEST_CASE("A pair at the threshold is a candidate at least 9 times in 10", "[sta
 }
 
 TEST_CASE("Through inserts and erasures an index answers as a scan of its entries does") {
-  const double threshold = GENERATE(0.05, 0.6, 1.0);
+  const auto setting = GENERATE(std::pair{0.05, "baseline"}, std::pair{0.6, "avx2"}, std::pair{0.6, "avx512"},
+                                std::pair{1.0, "avx512"});
+  const double threshold = setting.first;
+  limit_simd_level(setting.second);
   Index index({.threshold = threshold, .size = 64});
   std::map<std::uint64_t, Set> entries;
   support::Random random(2);

@@ -1,12 +1,13 @@
 #pragma once
 // Rows of 32-bit words, each of which has a tag in each of several hash tables.
 //
-// A table is probed linearly, and has one bucket for each distinct tag. Rows that share a tag form a doubly
-// linked chain, through words that follow their data. So looking up a tag costs one cache miss, and a row
-// leaves in constant time however many are like it.
+// A table is probed linearly from the start of a cache line, and has one bucket for each distinct tag. Rows
+// that share a tag form a doubly linked chain, through words that follow their data. So looking up a tag
+// costs one cache miss, and a row leaves in constant time however many are like it.
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -14,6 +15,7 @@
 #include <utility>
 
 #include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
 #include "roughly/core/errors.hpp"
 #include "roughly/core/table.hpp"
 #include "roughly/detail/paged_rows.hpp"
@@ -89,23 +91,27 @@ class ChainedRows {
   template <class TagFor, class Visit>
   void find(std::size_t first, std::size_t end, TagFor tag_for, Visit visit) const {
     for_each_bucket(first, size() == 0 ? first : end, tag_for, [&](std::size_t table, std::size_t at) {
-      for (Row row = buckets_.data()[at].row; row != no_row; row = links(row, table)[next]) {
+      for (Row row = buckets_.data()[at].row(); row != no_row; row = links(row, table)[next]) {
         visit(table, row);
       }
     });
   }
 
  private:
-  /// Free if its row is `no_row`.
+  /// A tag, and the first row that has it. All bits are set in a free one.
   struct Bucket {
-    std::uint32_t tag;
-    Row row;
+    std::uint64_t word = largest<std::uint64_t>;
+
+    static Bucket of(std::uint32_t tag, Row row) { return {(std::uint64_t{tag} << 32) | row}; }
+    [[nodiscard]] std::uint32_t tag() const { return narrow<std::uint32_t>(word >> 32); }
+    [[nodiscard]] Row row() const { return narrow<Row>(word); }
   };
   using Buckets = Table<Bucket, Allocator>;
 
   static constexpr std::size_t next = 0;
   static constexpr std::size_t previous = 1;
   static constexpr std::size_t link_words = 2;
+  static constexpr std::uint32_t line_buckets = cache_line / sizeof(Bucket);
 
   Row* links(Row row, std::size_t table) noexcept { return rows_[row] + data_words_ + (table * link_words); }
   [[nodiscard]] const Row* links(Row row, std::size_t table) const noexcept {
@@ -113,44 +119,57 @@ class ChainedRows {
   }
 
   [[nodiscard]] std::size_t home_of(std::uint32_t tag) const noexcept {
-    return narrow<std::size_t>(multiply_halves(tag, table_size_.value) >> 32);
+    return narrow<std::size_t>(multiply_halves(tag, table_size_.value / line_buckets) >> 32) * line_buckets;
   }
 
   [[nodiscard]] std::size_t after(std::size_t at) const noexcept {
     return at + 1 == table_size_.value ? 0 : at + 1;
   }
 
-  /// Also the line that a probe of the usual length may run into.
   ROUGHLY_INLINE void prefetch(std::size_t table, std::uint32_t tag) const noexcept {
-    constexpr std::size_t usual_probe = 4;
-    const Bucket* const buckets = buckets_.data() + (table * table_size_.value);
-    ROUGHLY_PREFETCH(buckets + home_of(tag));
-    ROUGHLY_PREFETCH(buckets + least(home_of(tag) + usual_probe, table_size_.value));
+    ROUGHLY_PREFETCH(buckets_.data() + (table * table_size_.value) + home_of(tag));
   }
 
   /// The bucket that has the tag, or the free one where it belongs, as an index into all the tables.
-  [[nodiscard]] ROUGHLY_INLINE std::size_t probe(std::size_t table, std::uint32_t tag) const noexcept {
+  template <class Isa>
+  [[nodiscard]] ROUGHLY_INLINE std::size_t probe(Isa, std::size_t table, std::uint32_t tag) const noexcept {
+    using Words = VecOf<Isa, std::uint64_t>;
+    const Words wanted(Bucket::of(tag, 0).word);
     const std::size_t start = table * table_size_.value;
     const Bucket* const buckets = buckets_.data() + start;
-    std::size_t at = home_of(tag);
-    while (buckets[at].row != no_row && buckets[at].tag != tag) {
-      at = after(at);
+    // A whole line is compared at once: stopping at the first fit would be a branch that cannot be predicted.
+    for (std::size_t line = home_of(tag);; line = after(line + line_buckets - 1)) {
+      std::uint64_t fits = 0;
+      ROUGHLY_UNROLL
+      for (std::size_t i = 0; i < line_buckets; i += Words::lanes) {
+        const Words words = Words::load(&buckets[line + i]);
+        fits |= (lanes_at_most(words ^ wanted, Words(low_half)) | lanes_at_most(~words, Words(0))) << i;
+      }
+      if (fits != 0) [[likely]] {
+        return start + line + narrow<std::size_t>(std::countr_zero(fits));
+      }
     }
-    return start + at;
   }
 
-  /// Calls `visit(table, probe(table, tag))` for each table, with their cache misses overlapping.
+  /// Calls `visit(table, its bucket)` for each table, with their cache misses overlapping.
   template <class TagFor, class Visit>
   ROUGHLY_INLINE void for_each_bucket(std::size_t first, std::size_t end, TagFor tag_for, Visit visit) const {
-    std::array<std::uint32_t, 64> tags;
+    constexpr std::size_t at_once = 64;
+    std::array<std::uint32_t, at_once> tags;
     for (; first < end; first += tags.size()) {
       const std::size_t count = least(tags.size(), end - first);
       for (std::size_t i = 0; i < count; ++i) {
         tags[i] = tag_for(first + i);
         prefetch(first + i, tags[i]);
       }
+      std::array<std::size_t, at_once> found;
+      dispatch([&](auto isa) ROUGHLY_KERNEL {
+        for (std::size_t i = 0; i < count; ++i) {
+          found[i] = probe(isa, first + i, tags[i]);
+        }
+      });
       for (std::size_t i = 0; i < count; ++i) {
-        visit(first + i, probe(first + i, tags[i]));
+        visit(first + i, found[i]);
       }
     }
   }
@@ -167,15 +186,17 @@ class ChainedRows {
   }
 
   void link(Row row) noexcept {
-    Row* own = links(row, 0);
-    for (std::size_t table = 0; table < tables_; ++table, own += link_words) {
-      const Bucket bucket{.tag = own[next], .row = row};
-      own[next] = std::exchange(buckets_.present()[probe(table, bucket.tag)], bucket).row;
-      own[previous] = no_row;
-      if (own[next] != no_row) {
-        links(own[next], table)[previous] = row;
+    dispatch([this, row](auto isa) ROUGHLY_KERNEL {
+      Row* own = links(row, 0);
+      for (std::size_t table = 0; table < tables_; ++table, own += link_words) {
+        const std::uint32_t tag = own[next];
+        own[next] = std::exchange(buckets_.present()[probe(isa, table, tag)], Bucket::of(tag, row)).row();
+        own[previous] = no_row;
+        if (own[next] != no_row) {
+          links(own[next], table)[previous] = row;
+        }
       }
-    }
+    });
   }
 
   template <class TagFor>
@@ -188,7 +209,7 @@ class ChainedRows {
       if (own[previous] != no_row) {
         links(own[previous], table)[next] = own[next];
       } else if (own[next] != no_row) {
-        buckets_.present()[at].row = own[next];
+        buckets_.present()[at] = Bucket::of(buckets_.data()[at].tag(), own[next]);
       } else {
         free_bucket(table, at - (table * table_size_.value));
       }
@@ -202,30 +223,47 @@ class ChainedRows {
     const auto steps = [&](std::size_t from, std::size_t to) {
       return to >= from ? to - from : to + buckets.size() - from;
     };
-    for (std::size_t at = after(hole); buckets[at].row != no_row; at = after(at)) {
-      if (steps(home_of(buckets[at].tag), at) >= steps(hole, at)) {
+    for (std::size_t at = after(hole); buckets[at].row() != no_row; at = after(at)) {
+      if (steps(home_of(buckets[at].tag()), at) >= steps(hole, at)) {
         buckets[std::exchange(hole, at)] = buckets[at];
       }
     }
-    buckets[hole].row = no_row;
+    buckets[hole] = Bucket{};
   }
 
-  /// Buckets lie in about the order of their tags, so this reads and writes in order.
+  /// Buckets lie in about the order of their tags, so this reads and writes in order. It takes a line's
+  /// buckets in turn with those of the next lines, so that one seldom waits for the store of another.
+  void refill(std::size_t table, std::span<const Bucket> old) noexcept {
+    dispatch([this, table, old](auto isa) ROUGHLY_KERNEL {
+      constexpr std::size_t block = std::size_t{32} * line_buckets;
+      std::array<Bucket, block> used;
+      for (std::size_t first = 0; first < old.size(); first += block) {
+        const std::size_t end = least(first + block, old.size());
+        std::size_t count = 0;
+        for (std::size_t place = 0; place < line_buckets; ++place) {
+          for (std::size_t at = first + place; at < end; at += line_buckets) {
+            used[count] = old[at];
+            count += old[at].row() == no_row ? 0U : 1U;
+          }
+        }
+        for (const Bucket bucket : std::span(used).first(count)) {
+          buckets_.present()[probe(isa, table, bucket.tag())] = bucket;
+        }
+      }
+    });
+  }
+
   ROUGHLY_OUTLINE void grow_tables() {
-    constexpr std::uint32_t smallest_table = 6;  // Doubles to 3 * 2^30, which holds max_rows.
     const std::uint32_t old_size = table_size_.value;
-    const std::uint32_t new_size = most(2 * old_size, smallest_table);
+    // 1, 3, 6, 12... lines, which reaches a size that holds max_rows and fits 32 bits.
+    const std::uint32_t new_size = old_size == 0 ? line_buckets : most(2 * old_size, 3 * line_buckets);
     Buckets grown(std::uint64_t{new_size} * tables_, allocator());
     grown.overwritable();
     const Buckets old = std::exchange(buckets_, std::move(grown));
     table_size_.value = new_size;
     for (std::size_t table = 0; table < tables_; ++table) {
-      std::fill_n(&buckets_.present()[table * new_size], new_size, Bucket{.tag = 0, .row = no_row});
-      for (const Bucket bucket : old.cells().subspan(table * old_size, old_size)) {
-        if (bucket.row != no_row) {
-          buckets_.present()[probe(table, bucket.tag)] = bucket;
-        }
-      }
+      std::fill_n(&buckets_.present()[table * new_size], new_size, Bucket{});
+      refill(table, old.cells().subspan(table * old_size, old_size));
     }
   }
 
