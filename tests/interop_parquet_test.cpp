@@ -93,20 +93,29 @@ TEST_CASE("Parquet batches give the bytes of single keys at every vector level")
   }
 }
 
-TEST_CASE("a batch of strings of any lengths gives the bytes of single ones") {
-  std::vector<std::string> keys = words(2'500, 0, 250);
-  keys[7].clear();
-  ParquetBloomFilter<std::string> batched({.capacity = keys.size()});
-  ParquetBloomFilter<std::string> single = batched;
-  batched.insert_many(std::span(keys).first(1'024));
-  std::vector<bool> found(keys.size());
-  batched.contains_many(keys, found);
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    REQUIRE(found[i] == batched.contains(keys[i]));
-    single.insert(keys[i]);
+TEST_CASE("a batch of strings of any lengths has their XXH64 at every vector level") {
+  std::vector<std::string> keys;
+  Random random(1);
+  while (keys.size() < 5'120) {
+    keys.emplace_back(random.below(keys.size() < 2'000 ? 12 : 220), '\0');
+    for (char& letter : keys.back()) {
+      letter = static_cast<char>(random.bits());
+    }
   }
-  batched.insert_many(keys);
-  CHECK(batched == single);
+  std::vector<std::uint64_t> expected;
+  for (const std::string& key : keys) {
+    expected.push_back(XXH64(key.data(), key.size(), 0));
+  }
+  const detail::KeyHasher<std::string, ParquetHash<std::string>> hasher({}, default_seed);
+  for (const char* level : {"baseline", "avx2", "avx512"}) {
+    limit_simd_level(level);
+    std::vector<std::uint64_t> hashes;
+    hasher.for_each(keys, [&](const auto& batch) {
+      detail::for_each_hash(batch, [&](std::uint64_t hash) { hashes.push_back(hash); });
+      return true;
+    });
+    CHECK(hashes == expected);
+  }
 }
 
 TEST_CASE("a Parquet filter is a power of two bytes, and delivers its rate") {

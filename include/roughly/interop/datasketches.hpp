@@ -26,12 +26,6 @@ namespace roughly::interop {
 /// as their bytes, which for Spark are UTF-8.
 template <class Key>
 struct DataSketchesHash {
-  // DataSketches' C++ library reads the narrower unsigned types as signed, and Java has none.
-  static_assert(detail::ByteRange<Key> || detail::OneOf<Key, float, double> ||
-                    (detail::PortableInteger<Key> && (std::is_signed_v<Key> || sizeof(Key) == 8)),
-                "the key of a DataSketches sketch is a signed integer, std::uint64_t, float, double, or a "
-                "string or other range of bytes");
-
   using is_avalanching = std::true_type;
   static constexpr std::string_view id =
       detail::ByteRange<Key> ? "ds-bytes" : (std::is_integral_v<Key> ? "ds-integer" : "ds-float");
@@ -39,6 +33,14 @@ struct DataSketchesHash {
   static constexpr bool refuses = detail::TooWideFor<Argument, Key>;
   /// The hash of the empty string, which DataSketches does not count. No other item has it.
   static constexpr std::uint64_t uncounted = detail::largest<std::uint64_t>;
+
+  constexpr DataSketchesHash() {
+    // DataSketches' C++ library reads the narrower unsigned types as signed, and Java has none.
+    static_assert(detail::ByteRange<Key> || detail::OneOf<Key, float, double> ||
+                      (detail::PortableInteger<Key> && (std::is_signed_v<Key> || sizeof(Key) == 8)),
+                  "the key of a DataSketches sketch is a signed integer, std::uint64_t, float, double, or a "
+                  "string or other range of bytes");
+  }
 
   std::uint64_t operator()(const Key& number) const
     requires(!detail::ByteRange<Key>)

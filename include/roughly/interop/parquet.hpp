@@ -26,15 +26,17 @@ namespace roughly::interop {
 /// Hashes a value as Parquet stores it. Unlike roughly::Hash it tells widths apart, and 0.0 from -0.0.
 template <class Key>
 struct ParquetHash final {
-  static_assert(detail::parquet::Number<Key> || detail::ByteRange<Key>,
-                "the key of a Parquet filter is its column's physical type: std::int32_t, std::int64_t, "
-                "float, double, or a string or other range of bytes");
-
   using is_avalanching = std::true_type;
   using StringBatch = detail::parquet::StringBatch;
   static constexpr std::string_view id = detail::parquet::hasher_name<Key>();
   template <class Argument>
   static constexpr bool refuses = detail::TooWideFor<Argument, Key>;
+
+  constexpr ParquetHash() {
+    static_assert(detail::parquet::Number<Key> || detail::ByteRange<Key>,
+                  "the key of a Parquet filter is its column's physical type: std::int32_t, std::int64_t, "
+                  "float, double, or a string or other range of bytes");
+  }
 
   ROUGHLY_INLINE std::uint64_t operator()(const Key& value) const
     requires(!detail::ByteRange<Key>)

@@ -1,5 +1,5 @@
 #pragma once
-// XXH64 with seed 0 of a Parquet value. For the two fixed widths it is spelled out, to run on vectors.
+// The hash of a Parquet number: XXH64 of the 4 or 8 bytes that are stored.
 
 #include <array>
 #include <bit>
@@ -14,6 +14,7 @@
 #include "roughly/core/dispatch.hpp"
 #include "roughly/core/key_families.hpp"
 #include "roughly/interop/detail/foreign_format.hpp"
+#include "roughly/interop/detail/xxh64_lanes.hpp"
 
 namespace roughly::detail::parquet {
 
@@ -46,23 +47,7 @@ ROUGHLY_INLINE auto stored_bits(Key key) {
 /// XXH64 of the lowest `Width` bytes of a word, or of each word of a vector. The other bytes are zero.
 template <std::size_t Width, class Word>
 ROUGHLY_INLINE Word xxh64_of_word(const Word& word) {
-  constexpr std::uint64_t prime1 = 0x9e37'79b1'85eb'ca87;
-  constexpr std::uint64_t prime2 = 0xc2b2'ae3d'27d4'eb4f;
-  constexpr std::uint64_t prime3 = 0x1656'67b1'9e37'79f9;
-  constexpr std::uint64_t prime4 = 0x85eb'ca77'c2b2'ae63;
-  constexpr std::uint64_t prime5 = 0x27d4'eb2f'1656'67c5;
-  const auto rotate = [](const Word& value, int bits)
-                          ROUGHLY_KERNEL { return (value << bits) | (value >> (64 - bits)); };
-  Word hash(prime5 + Width);
-  if constexpr (Width == 8) {
-    hash = hash ^ (rotate(word * Word(prime2), 31) * Word(prime1));
-    hash = (rotate(hash, 27) * Word(prime1)) + Word(prime4);
-  } else {
-    hash = (rotate(hash ^ (word * Word(prime1)), 23) * Word(prime2)) + Word(prime3);
-  }
-  hash = (hash ^ (hash >> 33)) * Word(prime2);
-  hash = (hash ^ (hash >> 29)) * Word(prime3);
-  return hash ^ (hash >> 32);
+  return xxh64_lanes<Word>(Width, [&](std::size_t, auto) ROUGHLY_KERNEL { return word; });
 }
 
 template <Number Key>
