@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 namespace bench::peer {
 
@@ -16,22 +17,30 @@ namespace bench::peer {
 template <class Key>
 class ParquetBloom {
  public:
-  ParquetBloom(std::size_t capacity, double rate) {
-    filter_.Init(
-        parquet::BlockSplitBloomFilter::OptimalNumOfBytes(static_cast<std::uint32_t>(capacity), rate));
-  }
+  explicit ParquetBloom(std::uint64_t bytes) { filter_.Init(static_cast<std::uint32_t>(bytes)); }
+
+  ParquetBloom(std::size_t capacity, double rate)
+      : ParquetBloom(
+            parquet::BlockSplitBloomFilter::OptimalNumOfBytes(static_cast<std::uint32_t>(capacity), rate)) {}
 
   void insert(const Key& key) { filter_.InsertHash(hash(key)); }
 
   void insert_many(std::span<const Key> keys) {
-    std::array<decltype(value_of(keys[0])), chunk> values{};
-    std::array<std::uint64_t, chunk> hashes{};
-    for (std::size_t start = 0; start < keys.size(); start += chunk) {
-      const auto piece = keys.subspan(start, std::min(chunk, keys.size() - start));
-      std::ranges::transform(piece, values.begin(), [](const Key& key) { return value_of(key); });
-      filter_.Hashes(values.data(), static_cast<int>(piece.size()), hashes.data());
-      filter_.InsertHashes(hashes.data(), static_cast<int>(piece.size()));
-    }
+    hash_in_chunks(keys, [&](std::size_t /*start*/, std::span<const std::uint64_t> hashes) {
+      filter_.InsertHashes(hashes.data(), static_cast<int>(hashes.size()));
+    });
+  }
+
+  /// Arrow hashes in batches, and finds one hash at a time.
+  std::size_t contains_many(std::span<const Key> keys, std::span<bool> found) const {
+    std::size_t hits = 0;
+    hash_in_chunks(keys, [&](std::size_t start, std::span<const std::uint64_t> hashes) {
+      for (std::size_t i = 0; i < hashes.size(); ++i) {
+        found[start + i] = filter_.FindHash(hashes[i]);
+        hits += found[start + i] ? 1U : 0U;
+      }
+    });
+    return hits;
   }
 
   [[nodiscard]] bool contains(const Key& key) const { return filter_.FindHash(hash(key)); }
@@ -43,8 +52,33 @@ class ParquetBloom {
  private:
   static constexpr std::size_t chunk = 256;
 
-  static std::int64_t value_of(std::uint64_t key) { return static_cast<std::int64_t>(key); }
-  static parquet::ByteArray value_of(std::string_view key) { return {key}; }
+  static auto value_of(const Key& key) {
+    if constexpr (std::is_integral_v<Key>) {
+      return static_cast<std::make_signed_t<Key>>(key);
+    } else if constexpr (std::is_floating_point_v<Key>) {
+      return key;
+    } else {
+      return parquet::ByteArray(std::string_view(key));
+    }
+  }
+
+  template <class Use>
+  void hash_in_chunks(std::span<const Key> keys, Use use) const {
+    using Value = decltype(value_of(keys[0]));
+    std::array<Value, chunk> values{};
+    std::array<std::uint64_t, chunk> hashes{};
+    for (std::size_t start = 0; start < keys.size(); start += chunk) {
+      const auto piece = keys.subspan(start, std::min(chunk, keys.size() - start));
+      const Value* first = values.data();
+      if constexpr (std::is_same_v<Value, Key>) {
+        first = piece.data();
+      } else {
+        std::ranges::transform(piece, values.begin(), [](const Key& key) { return value_of(key); });
+      }
+      filter_.Hashes(first, static_cast<int>(piece.size()), hashes.data());
+      use(start, std::span(hashes).first(piece.size()));
+    }
+  }
 
   [[nodiscard]] std::uint64_t hash(const Key& key) const {
     const auto value = value_of(key);

@@ -1,0 +1,64 @@
+// ParquetBloomFilter at 1%, against Arrow's filter of the same size and so the same bytes. Error: the
+// false-positive rate.
+
+#include <cstddef>
+#include <cstdint>
+#include <roughly/interop/parquet.hpp>
+#include <string>
+#include <utility>
+
+#include "harness/comparison.hpp"
+#include "harness/entrant.hpp"
+#include "harness/errors.hpp"
+#include "harness/keys.hpp"
+#include "harness/operations.hpp"
+#include "harness/random.hpp"
+
+#ifdef ROUGHLY_BENCH_PARQUET
+#include "peers/parquet_bloom.hpp"
+#endif
+
+namespace bench {
+namespace {
+
+constexpr KeyKind<std::int32_t> int32_column{
+    "INT32", [](std::uint64_t index) { return static_cast<std::int32_t>(index * 0x9e37'79b1U); }};
+constexpr KeyKind<std::int64_t> int64_column{
+    "INT64", [](std::uint64_t index) { return static_cast<std::int64_t>(scramble(index)); }};
+constexpr KeyKind<double> double_column{"DOUBLE",
+                                        [](std::uint64_t index) { return static_cast<double>(index) / 100; }};
+
+template <class Key>
+void add_column(KeyKind<Key> kind, std::size_t count) {
+  using Filter = roughly::interop::ParquetBloomFilter<Key>;
+  const Keys<Key> keys = distinct_keys(kind, count);
+  const auto make = [count] { return Filter({.capacity = count, .false_positive_rate = 0.01}); };
+  const auto ours = entrant("roughly", keys, make, false_positive_rate(keys));
+  Comparison insert{.name = "parquet/insert/" + keys.name, .ours = inserting(ours), .targets = {.batch = 2}};
+  Comparison query{
+      .name = "parquet/query/" + keys.name, .ours = querying(ours, keys.probes), .targets = {.batch = 2}};
+#ifdef ROUGHLY_BENCH_PARQUET
+  const auto theirs = entrant(
+      "Arrow", keys, [make] { return peer::ParquetBloom<Key>(make().bits() / 8); },
+      false_positive_rate(keys));
+  insert.peers.push_back(inserting(theirs));
+  query.peers.push_back(querying(theirs, keys.probes));
+#endif
+  compare(std::move(insert));
+  compare(std::move(query));
+}
+
+}  // namespace
+
+void add_rows() {
+  constexpr std::size_t in_l2 = 100'000;
+  constexpr std::size_t in_l3 = 10'000'000;
+  add_column(int32_column, in_l2);
+  add_column(int64_column, in_l2);
+  add_column(int64_column, in_l3);
+  add_column(double_column, in_l2);
+  add_column(words, in_l2);
+  add_column(urls, in_l2);
+}
+
+}  // namespace bench
