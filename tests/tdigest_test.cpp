@@ -43,7 +43,15 @@ Values shares(int steps) {
   return all;
 }
 
-enum class Shape : std::uint8_t { uniform, skewed, ascending, descending, repeated, signed_log_uniform };
+enum class Shape : std::uint8_t {
+  uniform,
+  skewed,
+  ascending,
+  descending,
+  narrowing,
+  repeated,
+  signed_log_uniform
+};
 
 Values sample(Shape shape, std::size_t count, std::uint64_t seed) {
   Random random(seed);
@@ -52,6 +60,8 @@ Values sample(Shape shape, std::size_t count, std::uint64_t seed) {
     value = random.share();
     if (shape == Shape::skewed) {
       value = 1 / (value * value);
+    } else if (shape == Shape::narrowing && &value > &values[count / 8]) {
+      value = 0.5 + (value * 1e-4);
     } else if (shape == Shape::repeated) {
       value = std::floor(-100 * std::log(value));
     } else if (shape == Shape::signed_log_uniform) {
@@ -171,10 +181,10 @@ TEST_CASE("Answers are exact up to `compression` distinct values, however often 
 
 TEST_CASE("Rank errors stay within a centroid, on hard data and after deep merges", "[statistical]") {
   const auto shape = GENERATE(Shape::uniform, Shape::skewed, Shape::ascending, Shape::descending,
-                              Shape::repeated, Shape::signed_log_uniform);
-  // Within a centroid of smooth data, ranks stray by about the root of its weight: a tenth of it here.
-  const bool is_smooth = shape != Shape::signed_log_uniform && shape != Shape::repeated;
-  const double limit = is_smooth ? 0.5 : 2;
+                              Shape::narrowing, Shape::repeated, Shape::signed_log_uniform);
+  // Interpolation finds a rank within its centroid only where the density is smooth.
+  const bool is_smooth = shape < Shape::narrowing;
+  const double limit = is_smooth ? 0.25 : 2;
   for (std::uint64_t seed = 0; seed < 4; ++seed) {
     const Values values = sample(shape, 64'000, seed);
     Digest batched;

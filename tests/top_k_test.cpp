@@ -174,16 +174,19 @@ TEST_CASE("A TopK's counts stop at 2^64 - 1, and a negative weight is refused") 
   CHECK((sketch.bounds(3).upper >= 2 && deserialize<Numbers>(serialize(sketch)) == sketch));
 }
 
-TEST_CASE("A TopK's bounds hold through decay") {
+TEST_CASE("After decay a TopK's bounds hold, and it behaves as a loaded copy does") {
   Random random(1);
-  Numbers sketch({.k = 3, .capacity = GENERATE(8U, 100U)});
+  Numbers sketch({.k = 3, .capacity = GENERATE(8U, 40U, 100U)});
   std::vector<double> truth(64);
   for (int round = 0; round < 30; ++round) {
+    auto loaded = deserialize<Numbers>(serialize(sketch));
     for (int step = 0; step < 200; ++step) {
       const auto key = static_cast<std::size_t>(random.skewed(6));
       sketch.insert(key);
+      loaded.insert(key);
       ++truth[key];
     }
+    REQUIRE((loaded == sketch));
     sketch.decay(0.75);
     for (std::size_t key = 0; key < truth.size(); ++key) {
       const auto [lower, upper] = sketch.bounds(key);
