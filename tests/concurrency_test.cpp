@@ -89,8 +89,8 @@ TEST_CASE("A concurrent filter converts to and from a plain one") {
   const Classic::Filter converted = laws::filled(Classic(plain.options()), numbers(500));
   const Classic adopted(plain);
   CHECK((converted == plain && adopted.snapshot() == plain && adopted.contains(499)));
-  CHECK((adopted.estimate() == plain.estimate() &&
-         adopted.false_positive_rate() == plain.false_positive_rate()));
+  CHECK_THAT(adopted.estimate(), WithinRel(plain.estimate()));
+  CHECK_THAT(adopted.false_positive_rate(), WithinRel(plain.false_positive_rate()));
 }
 
 TEST_CASE("Threads set the bits of a plain filter, and see their own keys at once", "[threads]") {

@@ -5,14 +5,15 @@
 // constructor that does not throw. Allocators propagate as they do in the standard containers.
 
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 namespace roughly::detail {
 
 template <class Allocator>
 inline constexpr bool moves_without_copying =
-    std::allocator_traits<Allocator>::propagate_on_container_move_assignment::value ||
-    std::allocator_traits<Allocator>::is_always_equal::value;
+    std::disjunction_v<typename std::allocator_traits<Allocator>::propagate_on_container_move_assignment,
+                       typename std::allocator_traits<Allocator>::is_always_equal>;
 
 template <class Allocator>
 Allocator allocator_for_copy(const Allocator& allocator) {
