@@ -23,7 +23,7 @@ using support::Key;
 template <class Sketch>
 void check_golden(const std::string& name, const Sketch& sample) {
   CAPTURE(name);
-  const auto path = std::filesystem::path(ROUGHLY_GOLDEN_DIR) / (name + ".bin");
+  const auto path = std::filesystem::path(ROUGHLY_GOLDEN_DIR) / (name + ".sketch");
   const char* const asked = std::getenv("ROUGHLY_WRITE_GOLDEN");
   if (asked != nullptr && std::string_view(asked) == "1") {
     save(sample, path);
