@@ -61,6 +61,13 @@ TEST_CASE("As many keys as the capacity fit, whatever the seed", "[statistical]"
   CHECK(refused == 0);
 }
 
+// A refusal below capacity is too rare to sample, and its chance falls steeply with the room beyond capacity.
+TEST_CASE("A large table of narrow fingerprints has as much room as one of wide ones", "[statistical]") {
+  const Filter filter = brimful(
+      Filter({.capacity = 1'000'000, .false_positive_rate = GENERATE(0.5, 1e-3), .seed = GENERATE(0U, 1U)}));
+  CHECK(filter.size() > 1'030'000);
+}
+
 TEST_CASE("At every fingerprint width a full filter keeps each key that it accepted, and erases each") {
   std::set<std::uint32_t> widths;
   for (int halvings = 4; halvings < 50; ++halvings) {

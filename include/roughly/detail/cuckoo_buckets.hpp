@@ -163,9 +163,12 @@ class CuckooBuckets {
  private:
   using Slots = std::array<std::uint64_t, bucket_slots>;
 
+  /// The middle of a square. With steps that are linear in the fingerprint, chains of moves keep arriving at
+  /// the same few buckets, and a large table of narrow fingerprints refuses keys early.
   template <class Word>
   [[nodiscard]] ROUGHLY_INLINE Word step(const Word& fingerprint) const {
-    return multiply_halves((fingerprint * Word(golden_step)) >> 32, Word(pairs_)) >> 32;
+    const Word spread = (fingerprint * Word(golden_step)) >> 32;
+    return multiply_halves(multiply_halves(spread, spread) >> 16, Word(pairs_)) >> 32;
   }
 
   [[nodiscard]] ROUGHLY_INLINE std::uint32_t right_shift() const { return bits_ % 2 * 4; }
