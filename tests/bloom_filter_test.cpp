@@ -83,6 +83,21 @@ TEMPLATE_TEST_CASE("A Bloom filter knows its rate and its keys at every fill", "
   CHECK(errors.mean_square() < 1.0 / static_cast<double>(count));
 }
 
+// Sampling cannot reach the lowest rates. The test above shows that the filter's own figure can stand in.
+TEMPLATE_TEST_CASE("Nearly every single Bloom filter is within its rate, down to 1e-12", "[statistical]",
+                   Filter, ClassicFilter) {
+  const auto keys = numbers(GENERATE(1U, 30U, 1000U, 20'000U));
+  const double rate = GENERATE(1e-2, 1e-7, 1e-12);
+  double above = 0;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    TestType filter({.capacity = keys.size(), .false_positive_rate = rate, .seed = seed});
+    filter.insert_many(keys);
+    above += filter.false_positive_rate() > rate ? 1 : 0;
+  }
+  CAPTURE(keys.size(), rate, above);
+  CHECK(deviations(above, 1) < tolerance);  // Sizing leaves 2.5 deviations, which under 1% of seeds pass.
+}
+
 TEST_CASE("A Bloom filter takes at most 12% more than the textbook's bits, and a classic one none") {
   filters::space_is_within<Filter>(1.12, 2, 8);
   filters::space_is_within<ClassicFilter>(1.03, 2, 2);

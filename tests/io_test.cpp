@@ -59,11 +59,13 @@ class Breaking : public std::stringbuf {
 
  protected:
   std::streamsize xsputn(const char* /*bytes*/, std::streamsize count) override {
-    return (left_ -= count) < 0 ? 0 : count;
+    left_ -= count;
+    return left_ < 0 ? 0 : count;
   }
 
   std::streamsize xsgetn(char* bytes, std::streamsize count) override {
-    if ((left_ -= count) < 0) {
+    left_ -= count;
+    if (left_ < 0) {
       throw std::runtime_error("the device broke");
     }
     return std::stringbuf::xsgetn(bytes, count);

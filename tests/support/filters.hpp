@@ -82,7 +82,7 @@ void delivers_every_rate() {
   }
   const auto keys = support::numbers(300'001);
   delivers_rate<FilterOf<std::uint64_t>>(keys, 1, 1e-7, 10);
-  delivers_rate<FilterOf<std::uint64_t>>(keys, 10'000, 1e-7, 100);
+  delivers_rate<FilterOf<std::uint64_t>>(keys, 10'000, 1e-7, 600);
 }
 
 /// Tables beyond the cache take another path through the batch calls, so `capacity` should be both.
