@@ -152,7 +152,7 @@ TEST_CASE("the empty string is not counted, however it arrives") {
   std::vector<std::string> keys(100);
   sketch.insert_many(keys);
   CHECK(sketch.empty());
-  keys[50] = "a";
+  keys[50].push_back('a');
   sketch.insert_many(keys);
   CHECK(to_datasketches(sketch) == from_hex("0201070c03080108 2f823b04"));
 }

@@ -26,7 +26,8 @@ inline constexpr std::array choices{"the algorithm is not the split-block one", 
 inline constexpr std::uint8_t more_groups = 0x80;
 inline constexpr int group_bits = 7;
 
-inline void write_header(Writer& out, std::uint32_t bitset_bytes) {
+/// Inlined after a vector's `reserve`, it draws a false -Wstringop-overflow from GCC 12.
+ROUGHLY_OUTLINE inline void write_header(Writer& out, std::uint32_t bitset_bytes) {
   out.write(next_field_is_integer);
   std::uint32_t zigzag = 2 * bitset_bytes;
   for (; zigzag >= more_groups; zigzag >>= group_bits) {
