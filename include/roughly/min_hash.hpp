@@ -32,8 +32,8 @@ class MinHash : public detail::Sketch<MinHash<Key, H, Allocator>, Key, H, detail
 
   template <detail::KeysFor<Key, H> Keys>
   void insert_many(Keys&& keys) {
-    constexpr std::size_t shortest_batch =
-        3;  // A small set costs a pass over the slots, which a batch shares.
+    // While the set is small each call is a pass over the slots, so even a short batch gains.
+    constexpr std::size_t shortest_batch = 3;
     this->template insert_all<shortest_batch>(keys);
   }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -19,7 +18,6 @@
 #include "roughly/core/sketch.hpp"
 #include "roughly/detail/digest_codec.hpp"
 #include "roughly/detail/digest_state.hpp"
-#include "roughly/detail/distribution.hpp"
 
 namespace roughly {
 
@@ -64,21 +62,22 @@ class TDigest {
   /// Throws InvalidValue, changing nothing, unless the value is finite.
   ROUGHLY_INLINE void insert(Value value) {
     if (!try_insert(value)) [[unlikely]] {
-      detail::refuse_value(value, 0);
+      detail::refuse_value(widen(value), 0);
     }
   }
 
   /// The weight must be above 0, and the total must stay below 1e300.
   void insert(Value value, double weight) {
     if (!try_insert(value, detail::RealWeight(weight).value)) {
-      detail::refuse_value_or_total(value, weight);
+      detail::refuse_value_or_total(widen(value), weight);
     }
   }
 
   /// As insert, but returns false where that throws InvalidValue.
-  [[nodiscard]] ROUGHLY_INLINE bool try_insert(Value value) { return state_.insert(value); }
+  [[nodiscard]] ROUGHLY_INLINE bool try_insert(Value value) { return state_.insert(widen(value)); }
   [[nodiscard]] bool try_insert(Value value, double weight) {
-    return detail::RealWeight::accepts(weight) && state_.has_room_for(weight) && state_.insert(value, weight);
+    return detail::RealWeight::accepts(weight) && state_.has_room_for(weight) &&
+           state_.insert(widen(value), weight);
   }
 
   /// Throws InvalidValue at the first value that is not finite. Its `inserted()` is the number before that
@@ -102,7 +101,7 @@ class TDigest {
         values, weights, [&](auto number, detail::RealWeight weight) {
           const auto value = static_cast<Value>(number);
           if (!try_insert(value, weight.value)) {
-            detail::refuse_value_or_total(value, weight.value, inserted);
+            detail::refuse_value_or_total(widen(value), weight.value, inserted);
           }
           ++inserted;
         });
@@ -124,29 +123,33 @@ class TDigest {
   }
 
   /// The smallest value whose `cdf` is at least `q`. Throws std::invalid_argument unless `q` is from 0 to 1.
-  [[nodiscard]] Value quantile(double q) const { return quantiles(std::array{q})[0]; }
+  [[nodiscard]] Value quantile(double q) const {
+    return state_.query([q](const auto& distribution) { return quantile_of(distribution, q); });
+  }
 
   /// Several quantiles, for the cost of one.
   template <detail::NumbersFor<double> Shares = std::initializer_list<double>>
   [[nodiscard]] std::vector<Value> quantiles(Shares&& qs) const {
-    const detail::Distribution distribution(state_.contents());
-    std::vector<Value> values;
-    for (const auto q : qs) {
-      values.push_back(
-          detail::round_up<Value>(distribution.quantile(detail::checked_share("q", static_cast<double>(q)))));
-    }
-    return values;
+    return state_.query([&qs](const auto& distribution) {
+      std::vector<Value> values;
+      for (const auto q : qs) {
+        values.push_back(quantile_of(distribution, static_cast<double>(q)));
+      }
+      return values;
+    });
   }
 
   /// The share of the weight at or below `value`. Throws std::invalid_argument for NaN.
-  [[nodiscard]] double cdf(Value value) const { return detail::Distribution(state_.contents()).cdf(value); }
+  [[nodiscard]] double cdf(Value value) const {
+    return state_.query([value](const auto& distribution) { return distribution.cdf(widen(value)); });
+  }
 
   /// The mean of the values between two quantiles. Throws std::invalid_argument unless 0 <= from < to <= 1.
   [[nodiscard]] double trimmed_mean(double from, double to) const {
     if (detail::checked_share("from", from) >= detail::checked_share("to", to)) {
       detail::fail("from is ", from, "; it must be below to, which is ", to);
     }
-    return detail::Distribution(state_.contents()).trimmed_mean(from, to);
+    return state_.query([=](const auto& distribution) { return distribution.trimmed_mean(from, to); });
   }
 
   [[nodiscard]] double mean() const { return trimmed_mean(0, 1); }
@@ -195,6 +198,13 @@ class TDigest {
 
   static constexpr Value not_a_number = std::numeric_limits<Value>::quiet_NaN();
 
+  static double widen(Value value) { return static_cast<double>(value); }
+
+  template <class Distribution>
+  static Value quantile_of(const Distribution& distribution, double q) {
+    return detail::round_up<Value>(distribution.quantile(detail::checked_share("q", q)));
+  }
+
   template <class Values, class OnRefusal>
   std::size_t insert_finite(Values& values, OnRefusal on_refusal) {
     std::size_t inserted = 0;
@@ -202,7 +212,7 @@ class TDigest {
       const std::size_t accepted = state_.insert(array);
       inserted += accepted;
       if (accepted < array.size()) {
-        on_refusal(array[accepted], inserted);
+        on_refusal(widen(array[accepted]), inserted);
       }
       return accepted == array.size();
     });

@@ -41,8 +41,9 @@ concept HasCodec = requires(const Sketch& sketch, Writer& out, Reader& in) {
 };
 
 template <class H>
-constexpr std::string_view hasher_id() {
-  static_assert(NamedHasher<H>,
+std::string_view hasher_id() {
+  constexpr bool has_id = NamedHasher<H>;
+  static_assert(has_id,
                 "roughly saves only hashes that are the same in every process: if this hasher's are, give it "
                 "`static constexpr std::string_view id`; otherwise use roughly::Hash");
   if constexpr (NamedHasher<H>) {

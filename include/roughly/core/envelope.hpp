@@ -65,7 +65,7 @@ struct Identity {
 };
 
 template <class Sketch>
-constexpr Identity identity_of() {
+Identity identity_of() {
   if constexpr (HasHasher<Sketch>) {
     return {.kind = Sketch::kind, .hasher = hasher_id<typename Sketch::hasher_type>()};
   } else {

@@ -31,6 +31,17 @@ ROUGHLY_INLINE std::uint64_t hash_bytes(Bytes bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
+/// In a function and not in Hash itself, where a failure would bring further errors with it.
+template <class Key>
+void require_hashable() {
+  static_assert(
+      !std::is_pointer_v<Key>,
+      "roughly does not hash pointers: use what they point to as the key (std::string for C strings)");
+  static_assert(std::is_pointer_v<Key> || Hashable<Key>,
+                "roughly cannot hash this key: beside its type, write "
+                "`auto roughly_key(const T& key) { return std::tie(key.a, key.b); }`, or pass a hasher");
+}
+
 /// Each field's hash is the next one's seed, which keeps fields apart and in order.
 template <class Key>
 ROUGHLY_INLINE std::uint64_t hash_key(const Key& key, std::uint64_t seed) {
@@ -50,7 +61,8 @@ ROUGHLY_INLINE std::uint64_t hash_key(const Key& key, std::uint64_t seed) {
     }
     return hash_key(std::size(key), seed);
   } else {
-    return 0;  // Hash has already refused this key, and one compile error is enough.
+    require_hashable<Key>();
+    return 0;
   }
 }
 
@@ -69,13 +81,6 @@ constexpr std::string_view family_name() {
 /// vectors of those. A struct takes part through a function beside it: `auto roughly_key(const T&)`.
 template <class Key>
 struct Hash {
-  static_assert(
-      !std::is_pointer_v<Key>,
-      "roughly does not hash pointers: use what they point to as the key (std::string for C strings)");
-  static_assert(std::is_pointer_v<Key> || detail::Hashable<Key>,
-                "roughly cannot hash this key: beside its type, write "
-                "`auto roughly_key(const T& key) { return std::tie(key.a, key.b); }`, or pass a hasher");
-
   using is_avalanching = std::true_type;
   static constexpr std::string_view id = detail::family_name<Key>();
   /// Marks this as the library's own hasher, whose work a batch can share out.

@@ -45,7 +45,7 @@ struct HashBatch {
 constexpr std::size_t count_of(std::uint64_t) { return 1; }
 constexpr std::size_t count_of(const HashBatch& batch) { return batch.size; }
 constexpr std::uint64_t hash_at(std::uint64_t hash, std::size_t) { return hash; }
-inline std::uint64_t hash_at(const HashBatch& batch, std::size_t index) { return batch[index]; }
+ROUGHLY_INLINE std::uint64_t hash_at(const HashBatch& batch, std::size_t index) { return batch[index]; }
 
 inline constexpr std::size_t chunk_size = 32;
 
@@ -63,25 +63,25 @@ ROUGHLY_INLINE void store_chunk(const std::array<Words, Count>& chunk, std::uint
   }
 }
 
-/// Calls `visit(first, count, chunk)` for each chunk of a batch. The last is padded with copies of its last
-/// hash.
+/// Calls `visit(first, count, chunk)` for each chunk of a batch. The last is padded with repeats.
 template <class Isa, class Visit>
 ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
   using Words = VecOf<Isa, std::uint64_t>;
-  std::array<std::uint64_t, chunk_size> padded;
   for (std::size_t first = 0; first < batch.size; first += chunk_size) {
     const std::size_t count = least(chunk_size, batch.size - first);
-    const void* words = batch.word_at(first);
-    if (count < chunk_size) [[unlikely]] {
-      for (std::size_t i = 0; i < chunk_size; ++i) {
-        std::memcpy(&padded[i], batch.word_at(first + least(i, count - 1)), sizeof(std::uint64_t));
-      }
-      words = padded.data();
-    }
     HashChunk<Isa> hashes;
-    ROUGHLY_UNROLL
-    for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
-      hashes[i] = Words::load(static_cast<const std::byte*>(words) + (i * sizeof(Words)));
+    if (count == chunk_size) [[likely]] {
+      ROUGHLY_UNROLL
+      for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+        hashes[i] = Words::load(batch.word_at(first + (i * Words::lanes)));
+      }
+    } else {
+      ROUGHLY_UNROLL
+      for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+        const std::size_t at = least(i * Words::lanes, count - 1);
+        hashes[i] = Words(Vec<std::uint64_t, 1>::load(batch.word_at(first))[0]);
+        load_first(hashes[i], batch.word_at(first + at), count - at);
+      }
     }
     if (batch.needs_mixing) {
       ROUGHLY_UNROLL

@@ -102,7 +102,11 @@ class Sketch {
 
   /// Throws std::invalid_argument for a bad option, and std::length_error past the size limit.
   explicit Sketch(const Options& options, H hasher = H(), const allocator_type& allocator = allocator_type())
-      : state_(options, allocator), keys_(std::move(hasher), options.seed) {}
+      : state_(options, allocator), keys_(std::move(hasher), options.seed) {
+    if constexpr (requires { requires H::roughly_family == Family::none; }) {
+      require_hashable<Key>();
+    }
+  }
 
   Sketch(const Options& options, const allocator_type& allocator) : Sketch(options, H(), allocator) {}
 
@@ -132,6 +136,13 @@ class Sketch {
   {
     require_compatible("merge", other);
     state_.merge(base_of(other).state_);
+  }
+
+  template <class Other>
+    requires(MergeableState<State> && !std::convertible_to<const Other&, const Derived&>)
+  void merge(const Other&) {
+    static_assert(std::same_as<Other, Derived>,
+                  "merge takes a sketch of the same type: give both the same structure, key type and hasher");
   }
 
   /// As merge, but returns false where that throws one of the library's own errors.

@@ -106,6 +106,18 @@ ROUGHLY_INLINE void broadcast(Vec<T, N>& to, T value) {
   to.native = static_cast<typename Vec<T, N>::Native>(value - typename Vec<T, N>::Native{});
 }
 
+/// Loads the first `count` lanes, or all if there are fewer, and leaves the others. `count` is below 64.
+template <std::size_t N>
+ROUGHLY_INLINE void load_first(Vec<std::uint64_t, N>& to, const void* from, std::size_t count) {
+  std::array<std::uint64_t, N> words;
+  to.store(words.data());
+  for (std::size_t lane = 0; lane < N && lane < count; ++lane) {
+    std::memcpy(&words[lane], static_cast<const std::byte*>(from) + (lane * sizeof words[0]),
+                sizeof words[0]);
+  }
+  to = Vec<std::uint64_t, N>::load(words.data());
+}
+
 template <std::size_t N>
 ROUGHLY_INLINE void load_widened(Vec<std::uint64_t, N>& to, const std::uint32_t* from) {
   std::array<std::uint64_t, N> wide{};

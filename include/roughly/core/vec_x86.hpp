@@ -5,8 +5,7 @@
 #include "roughly/core/vec.hpp"
 
 #if ROUGHLY_X86_KERNELS
-#include <immintrin.h>
-
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -51,72 +50,83 @@ ROUGHLY_RETARGET(Avx2Sized, ROUGHLY_AVX2)
 ROUGHLY_RETARGET(Avx512Sized, ROUGHLY_AVX512)
 #undef ROUGHLY_RETARGET
 
-template <class Vector>
-[[ROUGHLY_AVX2]] inline __m256i ymm(const Vector& a) {
-  return reinterpret_cast<__m256i>(a.native);
-}
+// The compilers' own builtins stand in for <immintrin.h>, which would add half to the time that a header
+// takes to compile. They take vectors of signed lanes.
+using Signed4 = NativeVector<long long, 4>::Type;
+using Signed8 = NativeVector<long long, 8>::Type;
+using Halves8 = NativeVector<int, 8>::Type;
+using Halves16 = NativeVector<int, 16>::Type;
 
-template <class Vector>
-[[ROUGHLY_AVX512]] inline __m512i zmm(const Vector& a) {
-  return reinterpret_cast<__m512i>(a.native);
-}
-
-// The unmasked forms of many AVX-512 intrinsics draw a false -Wmaybe-uninitialized from GCC 12.
-inline constexpr __mmask8 all_lanes = 0xff;
+inline constexpr unsigned char all_lanes = 0xff;
+inline constexpr int compare_at_most = 2;
+inline constexpr int compare_unequal = 4;
+inline constexpr int current_rounding = 4;
 
 [[ROUGHLY_AVX2]] inline Words4 multiply_halves(const Words4& a, const Words4& b) {
-  const __m256i product = _mm256_mul_epu32(ymm(a), ymm(b));
+  const auto product = __builtin_ia32_pmuludq256(Halves8(a.native), Halves8(b.native));
   return Words4::load(&product);
 }
 
+// Clang finds these instructions by itself.
+#if !defined(__clang__)
 [[ROUGHLY_AVX512]] inline Words8 multiply_halves(const Words8& a, const Words8& b) {
-  const __m512i product = _mm512_maskz_mul_epu32(all_lanes, zmm(a), zmm(b));
+  const auto product =
+      __builtin_ia32_pmuludq512_mask(Halves16(a.native), Halves16(b.native), Signed8{}, all_lanes);
   return Words8::load(&product);
 }
 
 [[ROUGHLY_AVX512]] inline Words8 single_bit(const Words8& number) {
-  const __m512i bit = _mm512_maskz_rolv_epi64(all_lanes, _mm512_set1_epi64(1), zmm(number));
+  const auto bit = __builtin_ia32_prolvq512_mask(Signed8{} + 1, Signed8(number.native), Signed8{}, all_lanes);
   return Words8::load(&bit);
 }
 
 [[ROUGHLY_AVX2]] inline void load_widened(Words4& to, const std::uint32_t* from) {
-  const __m256i wide = _mm256_cvtepu32_epi64(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+  const auto wide = __builtin_ia32_pmovzxdq256(Vec<int, 4>::load(from).native);
   to = Words4::load(&wide);
 }
 
 [[ROUGHLY_AVX512]] inline void load_widened(Words8& to, const std::uint32_t* from) {
-  const __m512i wide = _mm512_maskz_cvtepu32_epi64(all_lanes, ymm(Words4::load(from)));
+  const auto wide = __builtin_ia32_pmovzxdq512_mask(Vec<int, 8>::load(from).native, Signed8{}, all_lanes);
   to = Words8::load(&wide);
+}
+#endif
+
+[[ROUGHLY_AVX2]] inline void load_first(Words4& to, const void* from, std::size_t count) {
+  const auto wanted = Signed4(Words4::ramp().native) < Signed4(Words4(count).native);
+  const Signed4 loaded = __builtin_ia32_maskloadq256(static_cast<const Signed4*>(from), Signed4(wanted));
+  to.native = wanted ? Words4::Native(loaded) : to.native;
+}
+
+[[ROUGHLY_AVX512]] inline void load_first(Words8& to, const void* from, std::size_t count) {
+  const auto wanted = narrow<unsigned char>((std::uint64_t{1} << count) - 1);
+  to.native = Words8::Native(
+      __builtin_ia32_loaddqudi512_mask(static_cast<const long long*>(from), Signed8(to.native), wanted));
 }
 
 template <class T, std::size_t N>
   requires Avx2Sized<T, N>
 [[ROUGHLY_AVX2]] inline bool all_zero(const Vec<T, N>& a) {
-  return _mm256_testz_si256(ymm(a), ymm(a)) != 0;
+  return __builtin_ia32_ptestz256(Signed4(a.native), Signed4(a.native)) != 0;
 }
 
 template <class T, std::size_t N>
   requires Avx512Sized<T, N>
 [[ROUGHLY_AVX512]] inline bool all_zero(const Vec<T, N>& a) {
-  return _mm512_test_epi32_mask(zmm(a), zmm(a)) == 0;
+  return __builtin_ia32_ucmpd512_mask(Halves16(a.native), Halves16{}, compare_unequal, 0xffff) == 0;
 }
 
-[[ROUGHLY_AVX2]] inline std::uint64_t lanes_at_most(const Vec<double, 4>& a, const Vec<double, 4>& b) {
-  return static_cast<unsigned>(_mm256_movemask_pd(_mm256_cmp_pd(a.native, b.native, _CMP_LE_OQ)));
+template <class T>
+  requires Avx2Sized<T, 4>
+[[ROUGHLY_AVX2]] inline std::uint64_t lanes_at_most(const Vec<T, 4>& a, const Vec<T, 4>& b) {
+  return narrow<unsigned>(__builtin_ia32_movmskpd256(Vec<double, 4>::Native(a.native <= b.native)));
 }
 
 [[ROUGHLY_AVX512]] inline std::uint64_t lanes_at_most(const Vec<double, 8>& a, const Vec<double, 8>& b) {
-  return _mm512_cmp_pd_mask(a.native, b.native, _CMP_LE_OQ);
-}
-
-[[ROUGHLY_AVX2]] inline std::uint64_t lanes_at_most(const Words4& a, const Words4& b) {
-  const Words4 sign(std::uint64_t{1} << 63);  // AVX2 compares only signed words.
-  const __m256i above = _mm256_cmpgt_epi64(ymm(a ^ sign), ymm(b ^ sign));
-  return static_cast<unsigned>(_mm256_movemask_pd(_mm256_castsi256_pd(above))) ^ 0xfU;
+  return __builtin_ia32_cmppd512_mask(a.native, b.native, compare_at_most, all_lanes, current_rounding);
 }
 
 [[ROUGHLY_AVX512]] inline std::uint64_t lanes_at_most(const Words8& a, const Words8& b) {
-  return _mm512_cmple_epu64_mask(zmm(a), zmm(b));
+  return __builtin_ia32_ucmpq512_mask(Signed8(a.native), Signed8(b.native), compare_at_most, all_lanes);
 }
 
 /// For each set of four words, the order of 32-bit lanes that moves them to the front.
@@ -135,14 +145,16 @@ inline constexpr auto packing_orders = [] {
 
 [[ROUGHLY_AVX2]] inline std::size_t keep_at_most(const Words4& a, std::uint64_t limit, std::uint64_t* out) {
   const std::uint64_t kept = lanes_at_most(a, Words4(limit));
-  const __m256i packed = _mm256_permutevar8x32_epi32(ymm(a), ymm(Words4::load(&packing_orders[kept])));
+  const auto packed =
+      __builtin_ia32_permvarsi256(Halves8(a.native), Vec<int, 8>::load(&packing_orders[kept]).native);
   Words4::load(&packed).store(out);
   return static_cast<std::size_t>(std::popcount(kept));
 }
 
 [[ROUGHLY_AVX512]] inline std::size_t keep_at_most(const Words8& a, std::uint64_t limit, std::uint64_t* out) {
-  const std::uint64_t kept = lanes_at_most(a, Words8(limit));
-  _mm512_storeu_si512(out, _mm512_mask_compress_epi64(zmm(a), static_cast<__mmask8>(kept), zmm(a)));
+  const auto kept = narrow<unsigned char>(lanes_at_most(a, Words8(limit)));
+  const auto packed = __builtin_ia32_compressdi512_mask(Signed8(a.native), Signed8(a.native), kept);
+  Words8::load(&packed).store(out);
   return static_cast<std::size_t>(std::popcount(kept));
 }
 

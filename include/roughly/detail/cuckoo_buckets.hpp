@@ -10,6 +10,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "roughly/core/bits.hpp"
 
@@ -154,10 +155,19 @@ class CuckooBuckets {
     }
   }
 
-  /// The number of fingerprints in a bucket, or more than a bucket holds if one follows a free slot.
-  [[nodiscard]] ROUGHLY_INLINE std::uint32_t checked_used(const std::byte* table, Bucket bucket) const {
-    const std::uint32_t taken = matches(slots_at(table, first_bit(bucket)), 0) ^ 0xfU;
-    return (taken & (taken + 1)) == 0 ? narrow<std::uint32_t>(std::countr_one(taken)) : bucket_slots + 1;
+  /// The number of fingerprints in the table, unless one of them follows a free slot.
+  template <bool InWord>
+  [[nodiscard]] ROUGHLY_INLINE std::optional<std::uint64_t> count_all(const std::byte* table) const {
+    const std::uint32_t flag_distance = InWord ? bits_ : 1;
+    std::uint64_t count = 0;
+    std::uint64_t gaps = 0;
+    for (const std::byte* pair = table; pair != table + bytes(); pair += bits_) {
+      const std::uint64_t left = taken_slots<InWord>(pair, 0);
+      const std::uint64_t right = taken_slots<InWord>(pair + (bits_ / 2), right_shift());
+      gaps |= ((left >> flag_distance) & ~left) | ((right >> flag_distance) & ~right);
+      count += narrow<std::uint64_t>(std::popcount(left) + std::popcount(right));
+    }
+    return gaps == 0 ? std::optional(count) : std::nullopt;
   }
 
  private:
@@ -217,6 +227,18 @@ class CuckooBuckets {
       found |= std::uint32_t{bucket[slot] == fingerprint} << slot;
     }
     return found;
+  }
+
+  /// A bit for each slot that is not free: its top bit if the bucket fits a word, and else bits 0 to 3.
+  template <bool InWord>
+  [[nodiscard]] ROUGHLY_INLINE std::uint64_t taken_slots(const std::byte* start, std::uint32_t bit) const {
+    if constexpr (InWord) {
+      const std::uint64_t bucket = load_little_endian<std::uint64_t>(start) >> bit;
+      const std::uint64_t below_top = high_bits_ - low_bits_;
+      return (((bucket & below_top) + below_top) | bucket) & high_bits_;
+    } else {
+      return matches(slots_at(start, bit), 0) ^ 0xfU;
+    }
   }
 
   ROUGHLY_INLINE static std::uint32_t used_in(const Slots& bucket) {

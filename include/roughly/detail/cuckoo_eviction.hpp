@@ -35,7 +35,7 @@ ROUGHLY_OUTLINE inline bool place_by_evicting(const CuckooBuckets buckets, std::
       for (std::uint32_t slot = 0; slot < bucket_slots; ++slot, ++size) {
         tree[size] = buckets.other(tree[parent], buckets.get(table, tree[parent], slot));
         const bool has_room = buckets.get(table, tree[size], bucket_slots - 1) == 0;
-        found = found == 0 && has_room ? size : found;
+        found = (found == 0 && has_room) ? size : found;
       }
     }
   }

@@ -249,13 +249,13 @@ class CuckooTable {
 
   void count_and_check(Reader& in) {
     const std::byte* const table = table_.data();
-    std::uint32_t fullest = 0;
-    for (CuckooBuckets::Bucket bucket = 0; bucket < 2 * buckets_.pairs(); ++bucket) {
-      const std::uint32_t used = buckets_.checked_used(table, bucket);
-      fullest = most(fullest, used);
-      size_.value += used;
-    }
-    in.require(fullest <= bucket_slots, "a bucket has a fingerprint after a free slot");
+    const auto count = by_width([&](auto in_word) {
+      return dispatch([table, buckets = buckets_](auto) ROUGHLY_KERNEL {
+        return buckets.template count_all<decltype(in_word)::value>(table);
+      });
+    });
+    size_.value = count.value_or(0);
+    in.require(count.has_value(), "a bucket has a fingerprint after a free slot");
     in.require(load_little_endian<std::uint64_t>(table + buckets_.bytes()) == 0, "the padding is not zero");
   }
 

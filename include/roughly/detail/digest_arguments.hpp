@@ -61,7 +61,9 @@ struct RealWeight {
 template <class Value>
 Value round_up(double value) {
   const auto nearest = static_cast<Value>(value);
-  return nearest < value ? std::nextafter(nearest, std::numeric_limits<Value>::infinity()) : nearest;
+  return static_cast<double>(nearest) < value
+             ? std::nextafter(nearest, std::numeric_limits<Value>::infinity())
+             : nearest;
 }
 
 }  // namespace roughly::detail

@@ -20,6 +20,7 @@
 #include "roughly/detail/clusters.hpp"
 #include "roughly/detail/digest_arguments.hpp"
 #include "roughly/detail/digest_cells.hpp"
+#include "roughly/detail/distribution.hpp"
 
 namespace roughly::detail {
 
@@ -82,10 +83,10 @@ class DigestState {
       while (done < values.size()) {
         done += route_run(isa, values.subspan(done));
         if (done < values.size()) {
-          if (!is_finite(values[done])) {
+          if (!is_finite(narrow<double>(values[done]))) {
             break;
           }
-          set_aside(values[done++], 1);
+          set_aside(narrow<double>(values[done++]), 1);
           add_weight(1);
         }
       }
@@ -147,6 +148,20 @@ class DigestState {
             .clusters = compressed_clusters()};
   }
 
+  /// Returns `ask(distribution)` for the compressed form, which is made first unless the cells are that.
+  template <class Ask>
+  auto query(Ask ask) const {
+    if (summary_.value.compressed) {
+      return ask(Distribution(cells_, total(), lowest(), highest()));
+    }
+    const std::vector<Cluster> clusters = compressed_clusters();
+    double weight = 0;
+    for (const Cluster& cluster : clusters) {
+      weight += cluster.weight;
+    }
+    return ask(Distribution(clusters, weight, lowest(), highest()));
+  }
+
  private:
   struct Summary {
     double total = 0;
@@ -176,14 +191,14 @@ class DigestState {
   /// Routes leading values for as long as clusters take them, and returns their number.
   template <class Isa, class Value>
   ROUGHLY_INLINE std::size_t route_run(Isa isa, std::span<const Value> values) {
-    if (!can_route(values[0])) {
+    if (!can_route(narrow<double>(values[0]))) {
       return 0;
     }
     const Router router = cells_.router();
     const Summary summary = summary_.value;
     std::size_t count = 0;
     for (; count < values.size(); ++count) {
-      const double value = values[count];
+      const double value = narrow<double>(values[count]);
       if (!(value >= summary.min && value <= summary.max && is_finite(value) &&
             Router::join(router.cell_for(isa, value), value, 1))) {
         break;

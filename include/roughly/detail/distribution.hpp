@@ -11,8 +11,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <utility>
-#include <vector>
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/errors.hpp"
@@ -39,69 +37,69 @@ double first_double_where(double low, double high, Predicate holds) {
   return value_at(last);
 }
 
+/// `Clusters` has `size()` and `operator[]`, and outlives this. Without any, every answer is NaN.
+template <class Clusters>
 class Distribution {
  public:
-  /// Without clusters, every answer is NaN.
-  explicit Distribution(DigestContents contents)
-      : clusters_(std::move(contents.clusters)),
-        ranks_(clusters_.size() + 1),
-        min_(contents.min),
-        max_(contents.max) {
-    for (std::size_t i = 0; i < clusters_.size(); ++i) {
-      ranks_[i + 1] = ranks_[i] + clusters_[i].weight;
-    }
-    // The extremes may be hidden in an inner cluster, and then the outer ones have to reach them.
-    if (!clusters_.empty()) {
-      clusters_.front().exact &= clusters_.front().mean == min_;
-      clusters_.back().exact &= clusters_.back().mean == max_;
-    }
-  }
+  /// `total` is the clusters' weights, added up in order.
+  Distribution(const Clusters& clusters, double total, double min, double max)
+      : clusters_(&clusters), size_(clusters.size()), total_(total), min_(min), max_(max) {}
 
   [[nodiscard]] double cdf(double value) const {
     if (std::isnan(value)) {
       fail("value is nan; it must be a number");
     }
-    if (clusters_.empty()) {
+    if (size_ == 0) {
       return no_answer;
     }
-    const std::size_t index = first_cluster_where([&](std::size_t i) { return upper_edge(i) > value; });
-    return index == clusters_.size() ? 1 : share_at(span_of(index), value);
+    std::size_t index = 0;
+    double rank = 0;
+    while (index + 1 < size_ && (mean(index + 1) <= value || upper_edge(index) <= value)) {
+      rank += weight(index++);
+    }
+    return share_at(span_of(index, rank), value);
   }
 
   [[nodiscard]] double quantile(double q) const {
-    if (clusters_.empty()) {
+    if (size_ == 0) {
       return no_answer;
     }
     if (q == 0 || q == 1) {
       return q == 0 ? min_ : max_;
     }
-    const Span span =
-        span_of(first_cluster_where([&](std::size_t i) { return ranks_[i + 1] / total() >= q; }));
+    constexpr double rounding = 1e-15;
+    const double surely_too_little = q * total_ * (1 - rounding);
+    std::size_t index = 0;
+    double rank = 0;
+    while (rank + weight(index) < surely_too_little || (rank + weight(index)) / total_ < q) {
+      rank += weight(index++);
+    }
+    const Span span = span_of(index, rank);
     const auto reaches_q = [&](double value) { return share_at(span, value) >= q; };
     // The curve's inverse is within rounding of the answer. The search makes it agree with cdf() to the bit.
-    const double within = ((q * total()) - span.rank) / span.weight;
-    const double low = value_at(span, within - 1e-12);
-    const double high = value_at(span, within + 1e-12);
+    const double within = ((q * total_) - rank) / span.weight;
+    const double doubt = rounding * (1 + (q * total_ / span.weight));
+    const double low = std::nextafter(value_at(span, within - doubt), span.low);
+    const double high = std::nextafter(value_at(span, within + doubt), span.high);
     return first_double_where(reaches_q(low) ? span.low : low, reaches_q(high) ? high : span.high, reaches_q);
   }
 
   /// The mean of the weight between two quantiles, with `from` < `to`.
   [[nodiscard]] double trimmed_mean(double from, double to) const {
-    const double first_rank = from * total();
-    const double last_rank = to * total();
-    double mean = quantile(from);
+    double average = quantile(from);
     double counted = 0;
-    for (std::size_t i = 0; i < clusters_.size(); ++i) {
-      const double start = most(ranks_[i], first_rank);
-      const double end = least(ranks_[i + 1], last_rank);
+    double rank = 0;
+    for (std::size_t i = 0; i < size_; rank += weight(i++)) {
+      const double start = most(rank, from * total_);
+      const double end = least(rank + weight(i), to * total_);
       if (start < end) {
-        const bool is_whole = start == ranks_[i] && end == ranks_[i + 1];
-        const double part = is_whole ? clusters_[i].mean : mean_between(span_of(i), start, end);
+        const bool is_whole = start == rank && end == rank + weight(i);
+        const double part = is_whole ? mean(i) : mean_between(span_of(i, rank), start, end);
         counted += end - start;
-        mean = counted == end - start ? part : between(mean, part, (end - start) / counted);
+        average = counted == end - start ? part : between(average, part, (end - start) / counted);
       }
     }
-    return mean;
+    return average;
   }
 
  private:
@@ -113,79 +111,59 @@ class Distribution {
     double high;
     double rank;  ///< The weight below it.
     double weight;
-    double end_rank;
     double skew;  ///< 1 for an even spread, and less where the weight leans to the low end.
   };
 
-  [[nodiscard]] double total() const { return ranks_.back(); }
+  [[nodiscard]] double mean(std::size_t i) const { return (*clusters_)[i].mean; }
+  [[nodiscard]] double weight(std::size_t i) const { return (*clusters_)[i].weight; }
 
-  template <class Predicate>
-  [[nodiscard]] std::size_t first_cluster_where(Predicate holds) const {
-    const auto fails = [&](const Cluster& cluster) {
-      return !holds(narrow<std::size_t>(&cluster - clusters_.data()));
-    };
-    return narrow<std::size_t>(std::partition_point(clusters_.begin(), clusters_.end(), fails) -
-                               clusters_.begin());
+  /// The extremes may be hidden in an inner cluster, and then the outer ones have to reach them.
+  [[nodiscard]] bool is_step(std::size_t i) const {
+    return (*clusters_)[i].exact && (i > 0 || mean(i) == min_) && (i + 1 < size_ || mean(i) == max_);
   }
 
-  /// The rise of the mean from cluster `i` to the next, per rank and in units of the rise `unit`.
-  [[nodiscard]] double slope(std::size_t i, double unit) const {
-    return 2 * (half_gap(clusters_[i].mean, clusters_[i + 1].mean) / unit) / (share(i) + share(i + 1));
-  }
-
-  [[nodiscard]] double share(std::size_t i) const { return clusters_[i].weight / total(); }
-
-  [[nodiscard]] double curvature(std::size_t i, double unit) const {
-    return 3 * (slope(i, unit) - slope(i - 1, unit)) / (share(i - 1) + share(i) + share(i + 1));
-  }
-
-  /// Where cluster `i` meets the next, neither being exact.
+  /// Where cluster `i` meets the next, neither being a step.
   [[nodiscard]] double shared_edge(std::size_t i) const {
-    const double unit = half_gap(clusters_[i].mean, clusters_[i + 1].mean);
-    double position = clusters_[i].weight / (clusters_[i].weight + clusters_[i + 1].weight);
-    if (i >= 1 && i + 2 < clusters_.size()) {
-      // The harmonic mean stays near the smaller, so a jump on one side does not bend the other.
-      const double before = curvature(i, unit);
-      const double after = curvature(i + 1, unit);
-      const double bend = share(i) * share(i + 1) / 3 / ((1 / before) + (1 / after));
-      if (before * after > 0 && std::isfinite(bend)) {
-        position = std::clamp(position - bend, position / 4, (3 + position) / 4);
-      }
+    const double pair = weight(i) + weight(i + 1);
+    const double even = weight(i) / pair;
+    if (i == 0 || i + 2 == size_) {
+      return between(mean(i), mean(i + 1), even);
     }
-    return between(clusters_[i].mean, clusters_[i + 1].mean, position);
+    // In units that make the pair's weight 1, and the rise between its means 1.
+    const double rise = half_gap(mean(i), mean(i + 1));
+    const auto slope = [&](std::size_t from) {
+      return half_gap(mean(from), mean(from + 1)) / rise * (pair / (weight(from) + weight(from + 1)));
+    };
+    const double before = (1 - slope(i - 1)) / (1 + (weight(i - 1) / pair));
+    const double after = (slope(i + 1) - 1) / (1 + (weight(i + 2) / pair));
+    // The harmonic mean of the two curvatures stays near the smaller, so a jump on one side bends nothing.
+    const double bend = even * (1 - even) * 2 * before * after / (before + after);
+    const bool bends = before * after > 0 && std::isfinite(bend);
+    return between(mean(i), mean(i + 1), bends ? std::clamp(even - bend, even / 4, (3 + even) / 4) : even);
   }
 
   [[nodiscard]] double upper_edge(std::size_t i) const {
-    if (clusters_[i].exact || i + 1 == clusters_.size()) {
-      return clusters_[i].exact ? clusters_[i].mean : max_;
+    if (is_step(i) || i + 1 == size_) {
+      return is_step(i) ? mean(i) : max_;
     }
-    return clusters_[i + 1].exact ? clusters_[i + 1].mean : shared_edge(i);
+    return is_step(i + 1) ? mean(i + 1) : shared_edge(i);
   }
 
-  [[nodiscard]] Span span_of(std::size_t i) const {
-    const Cluster& cluster = clusters_[i];
+  [[nodiscard]] Span span_of(std::size_t i, double rank) const {
     const double reach = i == 0 ? min_ : upper_edge(i - 1);
-    const double low = cluster.exact ? cluster.mean : reach;
+    const double low = is_step(i) ? mean(i) : reach;
     const double high = upper_edge(i);
     constexpr double extreme = 1e100;
-    const double lean = half_gap(low, cluster.mean) / half_gap(cluster.mean, high);
+    const double lean = half_gap(low, mean(i)) / half_gap(mean(i), high);
     const double skew = std::isnan(lean) ? 1 : std::clamp(lean * std::sqrt(lean), 1 / extreme, extreme);
-    return {.low = low,
-            .high = high,
-            .rank = ranks_[i],
-            .weight = cluster.weight,
-            .end_rank = ranks_[i + 1],
-            .skew = skew};
+    return {.low = low, .high = high, .rank = rank, .weight = weight(i), .skew = skew};
   }
 
   /// Every step is monotone in `value` even after rounding, so the result is too.
   [[nodiscard]] double share_at(const Span& span, double value) const {
-    if (value >= span.high) {
-      return span.end_rank / total();
-    }
     const double behind = half_gap(span.low, value);
-    const double within = behind > 0 ? 1 / (1 + (span.skew * (half_gap(value, span.high) / behind))) : 0;
-    return least(span.rank + (span.weight * within), span.end_rank) / total();
+    const double inside = behind > 0 ? 1 / (1 + (span.skew * (half_gap(value, span.high) / behind))) : 0;
+    return (span.rank + (span.weight * (value >= span.high ? 1 : inside))) / total_;
   }
 
   static double value_at(const Span& span, double within) {
@@ -195,16 +173,17 @@ class Distribution {
 
   static double mean_between(const Span& span, double start, double end) {
     constexpr int samples = 8;
-    double mean = span.low;
+    double average = span.low;
     for (int sample = 0; sample < samples; ++sample) {
       const double rank = std::lerp(start, end, (sample + 0.5) / samples);
-      mean = between(mean, value_at(span, (rank - span.rank) / span.weight), 1.0 / (sample + 1));
+      average = between(average, value_at(span, (rank - span.rank) / span.weight), 1.0 / (sample + 1));
     }
-    return mean;
+    return average;
   }
 
-  std::vector<Cluster> clusters_;
-  std::vector<double> ranks_;  ///< The weight before each cluster, and then the total.
+  const Clusters* clusters_;
+  std::size_t size_;
+  double total_;
   double min_;
   double max_;
 };

@@ -1,15 +1,14 @@
 #pragma once
 // The vector loops over a MinHash's slots.
 
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/dispatch.hpp"
-#include "roughly/core/pipeline.hpp"
 
 namespace roughly::detail {
 
@@ -73,74 +72,92 @@ inline SlotComparison compare_slots(std::span<const std::uint64_t> a, std::span<
   });
 }
 
-/// Slots are filled this many at a time, with their minima in registers while the keys go by.
-inline constexpr std::size_t fill_group = 64;
-
-/// Makes the keys' offers to the group of slots that starts at `first`.
-template <class Isa>
-ROUGHLY_INLINE void fill_group_at(Isa isa, std::span<std::uint64_t> slots, std::size_t first,
-                                  std::span<const std::uint64_t> fillers) {
+/// Writes the least offer that the keys make under each of `Count` multipliers.
+template <std::size_t Count, class Isa>
+ROUGHLY_INLINE void least_offers(Isa, const std::uint32_t* multipliers,
+                                 std::span<const std::uint64_t> fillers, std::uint32_t* offers) {
   using Halves = VecOf<Isa, std::uint32_t>;
-  constexpr std::size_t vectors = fill_group / Halves::lanes;
-  std::array<Halves, vectors> multipliers;
+  constexpr std::size_t vectors = Count / Halves::lanes;
+  const auto offer = [&](std::size_t vector, std::size_t key) ROUGHLY_KERNEL {
+    return Halves::load(multipliers + (vector * Halves::lanes)) * Halves(narrow<std::uint32_t>(fillers[key]));
+  };
   std::array<Halves, vectors> minima;
-  const std::uint32_t block_multiplier = slot_multipliers[first / slot_multipliers.size()];
   ROUGHLY_UNROLL
   for (std::size_t i = 0; i < vectors; ++i) {
-    multipliers[i] = Halves::load(&slot_multipliers[(first % slot_multipliers.size()) + (i * Halves::lanes)]);
-    if (block_multiplier != 1) {
-      multipliers[i] = multipliers[i] * Halves(block_multiplier);
-    }
-    minima[i] = Halves(largest<std::uint32_t>);
+    minima[i] = offer(i, 0);
   }
-  for (const std::uint64_t filler : fillers) {
+  // Two keys a step shorten the chain of minima. With an even number of keys, the first counts twice.
+  for (std::size_t key = fillers.size() % 2; key < fillers.size(); key += 2) {
     ROUGHLY_UNROLL
     for (std::size_t i = 0; i < vectors; ++i) {
-      minima[i] = least(minima[i], multipliers[i] * Halves(narrow<std::uint32_t>(filler)));
+      minima[i] = least(minima[i], least(offer(i, key), offer(i, key + 1)));
     }
   }
-  std::array<std::uint32_t, fill_group> offers;
   ROUGHLY_UNROLL
   for (std::size_t i = 0; i < vectors; ++i) {
-    minima[i].store(&offers[i * Halves::lanes]);
-  }
-  const auto lower = [&]<class Words>(std::size_t at, Words offer) ROUGHLY_KERNEL {
-    load_widened(offer, &offers[at]);
-    least(Words::load(&slots[first + at]), offer | Words(open_slot)).store(&slots[first + at]);
-  };
-  if (first + fill_group <= slots.size()) {
-    for_each_slot_vector(isa, fill_group, lower);
-  } else {
-    for_each_slot_vector(isa, slots.size() % fill_group, lower);
+    minima[i].store(offers + (i * Halves::lanes));
   }
 }
 
-/// For more than a few keys, it pays to look first whether a group has an open slot.
+/// Makes the keys' offers to every slot. There is at least one key.
 template <class Isa>
-ROUGHLY_INLINE void fill_slots(Isa isa, std::span<std::uint64_t> slots,
-                               std::span<const std::uint64_t> fillers) {
-  for (std::size_t first = 0; first < slots.size(); first += fill_group) {
-    const auto group = slots.subspan(first, least(fill_group, slots.size() - first));
-    if (fillers.size() <= chunk_size || count_settled(isa, group) < group.size()) {
-      fill_group_at(isa, slots, first, fillers);
+ROUGHLY_INLINE void fill_all_slots(Isa isa, std::span<std::uint64_t> slots,
+                                   std::span<const std::uint64_t> fillers) {
+  constexpr std::size_t group = 64;
+  std::array<std::uint32_t, group> later_multipliers;
+  std::array<std::uint32_t, group> offers;
+  for (std::size_t first = 0; first < slots.size(); first += group) {
+    const std::uint32_t* multipliers = &slot_multipliers[first % slot_multipliers.size()];
+    if (first >= slot_multipliers.size()) [[unlikely]] {
+      for (std::size_t i = 0; i < group; ++i) {
+        later_multipliers[i] = multipliers[i] * slot_multipliers[first / slot_multipliers.size()];
+      }
+      multipliers = later_multipliers.data();
+    }
+    least_offers<group>(isa, multipliers, fillers, offers.data());
+    const auto lower = [&]<class Words>(std::size_t at, Words offer) ROUGHLY_KERNEL {
+      load_widened(offer, &offers[at]);
+      least(Words::load(&slots[first + at]), offer | Words(open_slot)).store(&slots[first + at]);
+    };
+    if (first + group <= slots.size()) {
+      for_each_slot_vector(isa, group, lower);
+    } else {
+      for_each_slot_vector(isa, slots.size() % group, lower);
     }
   }
 }
 
+/// The same result from the open slots alone, which is quicker if they are few. Returns their number.
 template <class Isa>
-ROUGHLY_INLINE void fill_open_slots(Isa isa, std::span<std::uint64_t> slots, const HashBatch& batch) {
-  std::array<std::uint64_t, 16 * chunk_size> fillers;
-  for (std::size_t at = 0; at < batch.size; at += fillers.size()) {
-    const HashBatch slice = batch.slice(at, fillers.size());
-    for_each_chunk(isa, slice, [&](std::size_t first, std::size_t, HashChunk<Isa> chunk) ROUGHLY_KERNEL {
-      ROUGHLY_UNROLL
-      for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
-        chunk[i] = filler_of(chunk[i]);
-      }
-      store_chunk(chunk, &fillers[first]);
+ROUGHLY_INLINE std::uint32_t fill_open_slots(Isa isa, std::span<std::uint64_t> slots,
+                                             std::span<const std::uint64_t> fillers) {
+  constexpr std::size_t group = 16;
+  constexpr std::size_t stretch = slot_multipliers.size();
+  std::array<std::uint64_t, stretch> open;
+  std::array<std::uint32_t, stretch + group> multipliers;
+  std::array<std::uint32_t, stretch + group> offers;
+  std::size_t all_open = 0;
+  for (std::size_t first = 0; first < slots.size(); first += stretch) {
+    const auto part = slots.subspan(first, least(stretch, slots.size() - first));
+    std::size_t count = 0;
+    for_each_slot_vector(isa, part.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
+      const Words if_settled = ~Words::load(&part[at]) & Words(open_slot);
+      count += keep_at_most((Words::ramp() + Words(at)) | if_settled, stretch, &open[count]);
     });
-    fill_slots(isa, slots, {fillers.data(), slice.size});
+    for (std::size_t i = 0; i < count; ++i) {
+      multipliers[i] = slot_multipliers[narrow<std::size_t>(open[i])] * slot_multipliers[first / stretch];
+    }
+    std::fill_n(&multipliers[count], group, 0);
+    for (std::size_t i = 0; i < count; i += group) {
+      least_offers<group>(isa, &multipliers[i], fillers, &offers[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      std::uint64_t& slot = part[narrow<std::size_t>(open[i])];
+      slot = least(slot, open_slot | offers[i]);
+    }
+    all_open += count;
   }
+  return narrow<std::uint32_t>(all_open);
 }
 
 }  // namespace roughly::detail

@@ -14,6 +14,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/pipeline.hpp"
@@ -59,34 +60,18 @@ class MinHashSlots {
     if (complete()) [[likely]] {
       offer(table_.present().data(), locate(hash, size()));
     } else {
-      dispatch_inline([](auto isa, MinHashSlots* self, std::uint64_t key)
-                          ROUGHLY_KERNEL { self->add_early(isa, key); },
-                      this, hash);
+      dispatch([](auto isa, MinHashSlots* self, std::uint64_t key)
+                   ROUGHLY_KERNEL { self->add_few(isa, key); },
+               this, hash);
     }
   }
 
   void insert(const HashBatch& batch) {
-    const std::span<std::uint64_t> all = table_.writable();
-    dispatch([this, &batch, all](auto isa) ROUGHLY_KERNEL {
-      if (batch.size <= 2 * chunk_size) {
-        for (std::size_t i = 0; i < batch.size; ++i) {
-          offer(all.data(), locate(batch[i], narrow<std::uint32_t>(all.size())));
-        }
-      } else {
-        run_pipeline(
-            isa, batch, std::as_bytes(all), OneRound{},
-            [all](const auto& hashes, std::uint32_t)
-                ROUGHLY_KERNEL { return locate(hashes, narrow<std::uint32_t>(all.size())); },
-            [all](std::size_t, std::uint32_t, const auto& place)
-                ROUGHLY_KERNEL { offer(all.data(), place); });
-      }
-      if (!complete()) {
-        settled_.value = count_settled(isa, all);
-      }
-      if (!complete()) {
-        fill_open_slots(isa, all, batch);
-      }
-    });
+    if (batch.size <= few) {
+      dispatch([this, &batch](auto isa) ROUGHLY_KERNEL { this->add_few(isa, batch); });
+    } else {
+      dispatch([this, &batch](auto isa) ROUGHLY_KERNEL { this->add_many(isa, batch); });
+    }
   }
 
   void merge(const MinHashSlots& other) {
@@ -159,19 +144,57 @@ class MinHashSlots {
     return {scale(hash, size) << 3, (hash * Word(size)) >> 1};
   }
 
-  ROUGHLY_INLINE static void offer(std::uint64_t* all, const std::array<std::uint64_t, 2>& place) {
+  /// Returns what the slot held before.
+  ROUGHLY_INLINE static std::uint64_t offer(std::uint64_t* all, const std::array<std::uint64_t, 2>& place) {
     std::uint64_t& slot = at_byte_offset(all, place[0]);
-    slot = least(slot, place[1]);
+    return std::exchange(slot, least(slot, place[1]));
+  }
+
+  /// Up to this many keys leave most slots open, and are too few to be worth hashing in vectors.
+  static constexpr std::size_t few = 48;
+
+  template <class Isa, class Hashes>
+  ROUGHLY_INLINE void add_few(Isa isa, const Hashes keys) {
+    const std::span<std::uint64_t> all = table_.writable();
+    std::array<std::uint64_t, few> hashes;
+    std::array<std::uint64_t, few> fillers;
+    for (std::size_t i = 0; i < count_of(keys); ++i) {
+      hashes[i] = hash_at(keys, i);
+      fillers[i] = filler_of(hashes[i]);
+    }
+    if (!complete()) {
+      fill_all_slots(isa, all, {fillers.data(), count_of(keys)});
+    }
+    std::uint64_t newly_settled = 0;
+    for (std::size_t i = 0; i < count_of(keys); ++i) {
+      newly_settled += offer(all.data(), locate(hashes[i], narrow<std::uint32_t>(all.size()))) / open_slot;
+    }
+    settled_.value += narrow<std::uint32_t>(newly_settled);
   }
 
   template <class Isa>
-  ROUGHLY_INLINE void add_early(Isa isa, std::uint64_t hash) {
+  ROUGHLY_INLINE void add_many(Isa isa, const HashBatch batch) {
     const std::span<std::uint64_t> all = table_.writable();
-    const auto place = locate(hash, size());
-    const std::uint64_t filler = filler_of(hash);
-    fill_slots(isa, all, {&filler, 1});
-    settled_.value += at_byte_offset(all.data(), place[0]) >= open_slot ? 1U : 0U;
-    offer(all.data(), place);
+    run_pipeline(
+        isa, batch, std::as_bytes(all), OneRound{},
+        [all](const auto& hashes, std::uint32_t)
+            ROUGHLY_KERNEL { return locate(hashes, narrow<std::uint32_t>(all.size())); },
+        [all](std::size_t, std::uint32_t, const auto& place) ROUGHLY_KERNEL { offer(all.data(), place); });
+    if (!complete() && count_settled(isa, all) == size()) {
+      settled_.value = size();
+    }
+    std::array<std::uint64_t, 32 * chunk_size> fillers;
+    for (std::size_t at = 0; at < batch.size && !complete(); at += fillers.size()) {
+      const HashBatch slice = batch.slice(at, fillers.size());
+      for_each_chunk(isa, slice, [&](std::size_t first, std::size_t, HashChunk<Isa> chunk) ROUGHLY_KERNEL {
+        ROUGHLY_UNROLL
+        for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+          chunk[i] = filler_of(chunk[i]);
+        }
+        store_chunk(chunk, &fillers[first]);
+      });
+      settled_.value = size() - fill_open_slots(isa, all, {fillers.data(), slice.size});
+    }
   }
 
   void recount() {
