@@ -151,3 +151,51 @@ TEST_CASE("T-digests and TopKs are the same at every level") {
         record_updates(out, TDigest<double>(), std::vector<double>(keys.begin(), keys.end())).quantile(0.9));
   });
 }
+
+TEST_CASE("The checksum is xxHash's XXH3 at every level, however the bytes arrive") {
+  Image bytes(5000);
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    bytes[at] = static_cast<std::byte>(detail::mix_seed(at));
+  }
+  same_at_every_level([&](Writer& out) {
+    std::size_t wrong = 0;
+    for (std::size_t size = 0; size < bytes.size(); size += size < 2200 ? 1 : 61) {
+      const std::size_t piece = 1 + (size * 7 % 1500);
+      detail::Checksum checksum;
+      for (std::size_t at = 0; at < size; at += piece) {
+        checksum.add(std::span(bytes).subspan(at, std::min(piece, size - at)));
+      }
+      const std::uint64_t expected = XXH3_64bits(bytes.data(), size);
+      wrong +=
+          checksum.value() != expected || detail::checksum_of({bytes.data(), size}) != expected ? 1U : 0U;
+      out.write(checksum.value());
+    }
+    CHECK(wrong == 0);
+  });
+}
+
+TEST_CASE("A batch of strings hashes as xxHash does at every level, in any mix of lengths") {
+  struct Lengths {
+    std::size_t shortest, longest;
+  };
+  for (const auto [shortest, longest] : {Lengths{0, 3}, Lengths{0, 20}, Lengths{4, 8}, Lengths{9, 16},
+                                         Lengths{17, 128}, Lengths{0, 140}, Lengths{120, 300}}) {
+    // Each has an allocation of its exact size, so that a sanitizer sees a read past either end.
+    std::vector<Image> keys;
+    for (std::uint64_t key = 0; key < 1100; ++key) {
+      keys.emplace_back(shortest +
+                        static_cast<std::size_t>(detail::mix_seed(key) % (longest - shortest + 1)));
+      std::ranges::generate(
+          keys.back(), [n = key << 16]() mutable { return static_cast<std::byte>(detail::mix_seed(++n)); });
+    }
+    same_at_every_level([&](Writer& out) {
+      const detail::KeyHasher<Image, Hash<Image>> hasher({}, 7);
+      std::size_t right = 0;
+      hasher.for_each_with_key(keys, [&](const Image& key, std::uint64_t hash) {
+        right += hash == XXH3_64bits_withSeed(key.data(), key.size(), detail::mix_seed(7)) ? 1U : 0U;
+        out.write(hash);
+      });
+      CHECK(right == keys.size());
+    });
+  }
+}

@@ -31,7 +31,7 @@ class BloomFilter : public detail::Sketch<BloomFilter<Key, H, Layout, Allocator>
   }
 
   template <detail::KeysFor<Key, H> Keys>
-  void insert_many(Keys&& keys) {
+  ROUGHLY_INLINE void insert_many(Keys&& keys) {
     this->insert_all(keys);
   }
 
@@ -43,9 +43,9 @@ class BloomFilter : public detail::Sketch<BloomFilter<Key, H, Layout, Allocator>
 
   /// Writes `contains` of each key to `results`, which must be long enough, and returns how many are true.
   template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
-  std::size_t contains_many(Keys&& keys, Results&& results) const {
-    return this->answer_all(keys, results,
-                            [this](auto... hashes) { return this->state().contains(hashes...); });
+  ROUGHLY_INLINE std::size_t contains_many(Keys&& keys, Results&& results) const {
+    return this->answer_all(
+        keys, results, [this](auto... hashes) ROUGHLY_KERNEL { return this->state().contains(hashes...); });
   }
 
   /// Inserts the key, and returns whether it was certainly absent before.

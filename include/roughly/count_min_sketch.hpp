@@ -28,7 +28,7 @@ class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, All
   }
 
   template <detail::KeysFor<Key, H> Keys>
-  void insert_many(Keys&& keys) {
+  ROUGHLY_INLINE void insert_many(Keys&& keys) {
     this->insert_all(keys);
   }
 
@@ -46,9 +46,9 @@ class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, All
 
   /// Writes `estimate` of each key to `counts`, which must be long enough.
   template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<std::uint64_t> Counts>
-  void estimate_many(Keys&& keys, Counts&& counts) const {
+  ROUGHLY_INLINE void estimate_many(Keys&& keys, Counts&& counts) const {
     this->template answer_all<std::uint64_t>(
-        keys, counts, [this](auto... hashes) { return this->state().estimate(hashes...); });
+        keys, counts, [this](auto... hashes) ROUGHLY_KERNEL { return this->state().estimate(hashes...); });
   }
 
   /// The upper bound always holds, also after saturation and decay. The lower holds with `confidence()`.

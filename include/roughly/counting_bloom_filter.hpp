@@ -32,7 +32,7 @@ class CountingBloomFilter : public detail::Sketch<CountingBloomFilter<Key, H, Al
   }
 
   template <detail::KeysFor<Key, H> Keys>
-  void insert_many(Keys&& keys) {
+  ROUGHLY_INLINE void insert_many(Keys&& keys) {
     this->insert_all(keys);
   }
 
@@ -44,9 +44,9 @@ class CountingBloomFilter : public detail::Sketch<CountingBloomFilter<Key, H, Al
 
   /// Writes `contains` of each key to `results`, which must be long enough, and returns how many are true.
   template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
-  std::size_t contains_many(Keys&& keys, Results&& results) const {
-    return this->answer_all(keys, results,
-                            [this](auto... hashes) { return this->state().contains(hashes...); });
+  ROUGHLY_INLINE std::size_t contains_many(Keys&& keys, Results&& results) const {
+    return this->answer_all(
+        keys, results, [this](auto... hashes) ROUGHLY_KERNEL { return this->state().contains(hashes...); });
   }
 
   /// Never less than the number of copies of the key, except that `max_count` means "that many or more".

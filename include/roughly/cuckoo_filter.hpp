@@ -44,7 +44,7 @@ class CuckooFilter
 
   /// Throws FilterFull at the first key without room. Its `inserted()` is the number of keys before that one.
   template <detail::KeysFor<Key, H> Keys>
-  void insert_many(Keys&& keys) {
+  ROUGHLY_INLINE void insert_many(Keys&& keys) {
     insert_until_full(
         keys, [this](std::uint64_t hash, std::size_t inserted) { this->state().refuse(hash, inserted); });
   }
@@ -63,9 +63,9 @@ class CuckooFilter
 
   /// Writes `contains` of each key to `results`, which must be long enough, and returns how many are true.
   template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
-  std::size_t contains_many(Keys&& keys, Results&& results) const {
-    return this->answer_all(keys, results,
-                            [this](auto... hashes) { return this->state().contains(hashes...); });
+  ROUGHLY_INLINE std::size_t contains_many(Keys&& keys, Results&& results) const {
+    return this->answer_all(
+        keys, results, [this](auto... hashes) ROUGHLY_KERNEL { return this->state().contains(hashes...); });
   }
 
   /// Takes out one copy. Returns false, changing nothing, if the key is certainly absent.
@@ -93,7 +93,7 @@ class CuckooFilter
 
  private:
   template <class Keys, class OnFull>
-  std::size_t insert_until_full(Keys& keys, OnFull on_full) {
+  ROUGHLY_INLINE std::size_t insert_until_full(Keys& keys, OnFull on_full) {
     std::size_t inserted = 0;
     this->keys().for_each(keys, [&](const auto& hashes) ROUGHLY_KERNEL {
       const std::size_t stored = this->state().insert(hashes);

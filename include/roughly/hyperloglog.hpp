@@ -31,7 +31,7 @@ class DistinctCounter : public detail::Sketch<DistinctCounter<Key, H, Registers,
   }
 
   template <detail::KeysFor<Key, H> Keys>
-  void insert_many(Keys&& keys) {
+  ROUGHLY_INLINE void insert_many(Keys&& keys) {
     if constexpr (detail::SkippingHasher<H>) {
       for (const std::ranges::range_value_t<Keys>& key : keys) {
         insert(key);

@@ -31,10 +31,13 @@ class MinHash : public detail::Sketch<MinHash<Key, H, Allocator>, Key, H, detail
   }
 
   template <detail::KeysFor<Key, H> Keys>
-  void insert_many(Keys&& keys) {
+  ROUGHLY_INLINE void insert_many(Keys&& keys) {
     // While the set is small each call is a pass over the slots, so even a short batch gains.
-    constexpr std::size_t shortest_batch = 3;
-    this->template insert_all<shortest_batch>(keys);
+    if (this->state().complete()) {
+      this->insert_all(keys);
+    } else {
+      this->template insert_all<2>(keys);
+    }
   }
 
   /// The Jaccard similarity J, the size of the intersection over that of the union: unbiased, with a variance

@@ -83,7 +83,7 @@ class TDigest {
   /// Throws InvalidValue at the first value that is not finite. Its `inserted()` is the number before that
   /// one.
   template <detail::NumbersFor<Value> Values>
-  void insert_many(Values&& values) {
+  ROUGHLY_INLINE void insert_many(Values&& values) {
     insert_finite(values, detail::refuse_value);
   }
 
@@ -206,7 +206,24 @@ class TDigest {
   }
 
   template <class Values, class OnRefusal>
-  std::size_t insert_finite(Values& values, OnRefusal on_refusal) {
+  ROUGHLY_INLINE std::size_t insert_finite(Values& values, OnRefusal on_refusal) {
+    if (!detail::is_short(values)) {
+      return insert_arrays(values, on_refusal);
+    }
+    std::size_t inserted = 0;
+    for (const auto number : values) {
+      const auto value = static_cast<Value>(number);
+      if (!try_insert(value)) {
+        on_refusal(widen(value), inserted);
+        break;
+      }
+      ++inserted;
+    }
+    return inserted;
+  }
+
+  template <class Values, class OnRefusal>
+  ROUGHLY_OUTLINE std::size_t insert_arrays(Values& values, OnRefusal on_refusal) {
     std::size_t inserted = 0;
     detail::for_each_array<Value>(values, [&](std::span<const Value> array) {
       const std::size_t accepted = state_.insert(array);

@@ -39,7 +39,7 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
 
   template <std::ranges::input_range Keys>
     requires detail::RealKey<std::ranges::range_value_t<Keys>, Key, H>
-  void insert_many(Keys&& keys) {
+  ROUGHLY_INLINE void insert_many(Keys&& keys) {
     this->keys().for_each_with_key(
         keys, [this](const auto& key, std::uint64_t hash) ROUGHLY_KERNEL { this->add(key, hash, 1); });
   }

@@ -38,6 +38,13 @@ class Setting {
     }
   }
 
+  template <std::floating_point Number>
+    requires std::is_integral_v<T>
+  Setting(Number) {
+    static_assert(std::is_integral_v<Number>,
+                  "this option is a whole number: write 1'000'000 for 1e6, or round and cast");
+  }
+
   [[nodiscard]] constexpr bool has_value() const noexcept { return given_; }
   /// The number, or 0 if none was given.
   [[nodiscard]] constexpr T value() const noexcept { return value_; }

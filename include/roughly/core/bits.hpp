@@ -56,14 +56,16 @@ ROUGHLY_INLINE constexpr std::uint64_t multiply_halves(std::uint64_t a, std::uin
 }
 
 /// The top 64 bits of the 128-bit product.
-ROUGHLY_INLINE constexpr std::uint64_t multiply_high(std::uint64_t a, std::uint64_t b) {
+template <class Word>
+ROUGHLY_INLINE constexpr Word multiply_high(const Word& a, const std::type_identity_t<Word>& b) {
 #if defined(__SIZEOF_INT128__)
-  return static_cast<std::uint64_t>((static_cast<__uint128_t>(a) * b) >> 64);
-#else
-  const std::uint64_t middle = multiply_halves(a >> 32, b) + (multiply_halves(a, b) >> 32);
-  const std::uint64_t crossed = multiply_halves(a, b >> 32) + (middle & low_half);
-  return multiply_halves(a >> 32, b >> 32) + (middle >> 32) + (crossed >> 32);
+  if constexpr (std::is_integral_v<Word>) {
+    return static_cast<std::uint64_t>((static_cast<__uint128_t>(a) * b) >> 64);
+  }
 #endif
+  const Word middle = multiply_halves(a >> 32, b) + (multiply_halves(a, b) >> 32);
+  const Word crossed = multiply_halves(a, b >> 32) + (middle & Word(low_half));
+  return multiply_halves(a >> 32, b >> 32) + (middle >> 32) + (crossed >> 32);
 }
 
 /// Maps a hash evenly onto [0, range) by its top bits, without a division.
@@ -102,6 +104,19 @@ inline constexpr auto round_multipliers = [] {
   }
   return multipliers;
 }();
+
+/// Asks for the `Bytes` that lie a page further on in an array, which may end before that. Among random
+/// accesses the hardware's own prefetcher falls behind a sequential read.
+template <std::size_t Bytes>
+ROUGHLY_INLINE void prefetch_ahead(const void* position) {
+  constexpr std::uintptr_t distance = 4096;
+  ROUGHLY_UNROLL
+  for (std::size_t line = 0; line < Bytes; line += cache_line) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved past its array.
+    ROUGHLY_PREFETCH(
+        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(position) + distance + line));
+  }
+}
 
 inline constexpr bool little_endian = std::endian::native == std::endian::little;
 

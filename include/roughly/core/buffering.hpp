@@ -15,6 +15,18 @@
 
 namespace roughly::detail {
 
+/// Below this many items, a plain loop is done before the pipeline has filled.
+inline constexpr std::size_t shortest_batch = 24;
+
+template <std::size_t ShortestBatch = shortest_batch, class Items>
+ROUGHLY_INLINE bool is_short(Items& items) {
+  if constexpr (std::ranges::sized_range<Items>) {
+    return narrow<std::uint64_t>(std::ranges::size(items)) < ShortestBatch;
+  } else {
+    return false;
+  }
+}
+
 /// Calls `set(index, item)` for up to `Capacity` items, then `flush(count)`, and so on until the range ends
 /// or `flush` returns false. If `set` or the range throws, the items before that one are flushed first.
 template <std::size_t Capacity, std::ranges::input_range Items, class Set, class Flush>

@@ -14,6 +14,7 @@
 #include "roughly/core/errors.hpp"
 #include "roughly/core/platform.hpp"
 #include "roughly/core/vec.hpp"
+#include "roughly/core/vec_neon.hpp"
 #include "roughly/core/vec_x86.hpp"
 
 namespace roughly {
@@ -44,6 +45,21 @@ using Avx512 = WideIsa<64>;
 /// The widest vector of T that `Isa` has, cut to `MaxLanes`.
 template <class Isa, class T, std::size_t MaxLanes = cache_line>
 using VecOf = Vec<T, least(Isa::template lanes<T>, MaxLanes)>;
+
+/// Calls `visit(index, vector)` over `size` lanes of T, with the widest vector type that fits and then with
+/// single lanes. The vector is there for its type.
+template <class T, class Isa, class Visit>
+ROUGHLY_INLINE void for_each_vector(Isa, std::size_t size, Visit visit) {
+  using Vector = VecOf<Isa, T>;
+  const std::size_t whole = size - (size % Vector::lanes);
+  ROUGHLY_UNROLL
+  for (std::size_t at = 0; at < whole; at += Vector::lanes) {
+    visit(at, Vector());
+  }
+  for (std::size_t at = whole; at < size; ++at) {
+    visit(at, Vec<T, 1>());
+  }
+}
 
 enum class Level : std::uint8_t { baseline, avx2, avx512 };
 

@@ -132,7 +132,8 @@ inline bool require_length(Reader& faults, std::uint64_t payload_size, std::uint
 inline constexpr const char* checksum_mismatch = "the checksum does not match: the data is damaged";
 
 /// The payload of an image that is whole in memory. Allocates nothing unless it fails.
-inline Result<Bytes> open_image(Bytes image, const Identity& identity, bool verify_checksum = true) {
+template <class Byte = std::byte>
+Result<Bytes> open_image(Bytes image, const Identity& identity, bool verify_checksum = true) {
   const Result<std::uint64_t> payload_size = parse_header(image, identity);
   if (!payload_size) {
     return payload_size.error();
@@ -142,7 +143,8 @@ inline Result<Bytes> open_image(Bytes image, const Identity& identity, bool veri
     return faults.error();
   }
   const Bytes covered = image.first(image.size() - checksum_size);
-  if (verify_checksum && checksum_of(covered) != load_little_endian<std::uint64_t>(&image[covered.size()])) {
+  if (verify_checksum &&
+      checksum_of<Byte>(covered) != load_little_endian<std::uint64_t>(&image[covered.size()])) {
     return FormatError(checksum_mismatch);
   }
   return covered.subspan(header_size);

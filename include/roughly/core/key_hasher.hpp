@@ -49,7 +49,7 @@ template <class H>
 concept StringBatchHasher = requires { typename H::StringBatch; };
 
 template <class H>
-struct StringBatchOf : std::type_identity<ByteBatch> {};
+struct StringBatchOf : std::type_identity<ByteBatch<>> {};
 
 template <StringBatchHasher H>
 struct StringBatchOf<H> : std::type_identity<typename H::StringBatch> {};
@@ -66,9 +66,6 @@ ROUGHLY_INLINE auto with_key(const Argument& argument, Use use) {
     return use(static_cast<Key>(argument));
   }
 }
-
-/// Below this many keys, a plain loop is done before the pipeline has filled.
-inline constexpr std::size_t shortest_batch = 24;
 
 template <class Key, Hasher<Key> H>
 class KeyHasher {
@@ -89,35 +86,89 @@ class KeyHasher {
   /// it returns false. If the hasher or the range throws, the keys before that one are consumed first.
   template <std::size_t ShortestBatch = shortest_batch, KeysFor<Key, H> Keys, class Consume>
   ROUGHLY_INLINE void for_each(Keys&& keys, Consume consume) const {
-    if constexpr (std::ranges::sized_range<Keys>) {
-      if (narrow<std::uint64_t>(std::ranges::size(keys)) < ShortestBatch) {
-        for (const std::ranges::range_value_t<Keys>& key : keys) {
-          if (!consume((*this)(key))) {
-            break;
-          }
-        }
-        return;
+    if (!is_short<ShortestBatch>(keys)) {
+      for_each_batch(keys, consume);
+      return;
+    }
+    for (const std::ranges::range_value_t<Keys>& key : keys) {
+      if (!consume((*this)(key))) {
+        break;
       }
     }
-    for_each_batch(keys, consume);
   }
 
   /// Calls `visit(key, hash)` for each key in order.
   template <KeysFor<Key, H> Keys, class Visit>
   ROUGHLY_INLINE void for_each_with_key(Keys&& keys, Visit visit) const {
+    // Other ranges may make their keys on the fly, and differently each time.
     if constexpr (std::ranges::forward_range<Keys> &&
                   std::is_lvalue_reference_v<std::ranges::range_reference_t<Keys>>) {
-      auto next = std::ranges::begin(keys);
-      for_each(keys, [&](const auto& hashes) ROUGHLY_KERNEL {
-        auto key = next;
-        for_each_hash(hashes, [&](std::uint64_t hash) ROUGHLY_KERNEL { visit(*key++, hash); });
-        next = key;
+      if (!is_short(keys)) {
+        for_each_batch(keys, [next = std::ranges::begin(keys), visit](const HashBatch& batch) mutable {
+          auto key = next;
+          for_each_hash(batch, [&key, visit](std::uint64_t hash) ROUGHLY_KERNEL { visit(*key++, hash); });
+          next = key;
+          return true;
+        });
+        return;
+      }
+    }
+    for (const std::ranges::range_value_t<Keys>& key : keys) {
+      visit(key, (*this)(key));
+    }
+  }
+
+  /// As for_each, but only ever with a HashBatch.
+  template <class Keys, class Consume>
+  ROUGHLY_OUTLINE void for_each_batch(Keys& keys, Consume consume) const {
+    using Argument = std::ranges::range_value_t<Keys>;
+    constexpr bool are_words =
+        std::same_as<Argument, Prehashed> ||
+        (family == Family::integer && std::is_integral_v<Argument> &&
+         sizeof(Argument) == sizeof(std::uint64_t) && sizeof(Key) == sizeof(std::uint64_t));
+    // Whether a key's bytes outlive the step to the next key.
+    constexpr bool stay_put = std::ranges::forward_range<Keys> &&
+                              (std::is_lvalue_reference_v<std::ranges::range_reference_t<Keys>> ||
+                               std::ranges::borrowed_range<Argument>);
+    const auto consume_words = [&](const void* words, std::size_t size) {
+      return size == 0 || consume(HashBatch{.words = words,
+                                            .size = size,
+                                            .seed = mixed_seed_,
+                                            .needs_mixing = needs_mixing<Argument>()});
+    };
+
+    if constexpr (are_words && std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>) {
+      consume_words(std::ranges::data(keys), narrow<std::size_t>(std::ranges::size(keys)));
+    } else if constexpr ((family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>)) &&
+                         ByteArgument<Argument> && stay_put) {
+      using Strings = typename StringBatchOf<H>::type;
+      std::array<std::uint64_t, Strings::capacity> words;
+      Strings strings;
+      fill_and_flush<Strings::capacity>(
+          keys,
+          [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { strings.set(index, bytes_of(key)); },
+          [&](std::size_t size) {
+            strings.hash_into(words.data(), size, mixed_seed_);
+            return consume_words(words.data(), size);
+          });
+    } else if constexpr (ArrayHasher<H, Key> && std::is_arithmetic_v<Argument>) {
+      std::array<std::uint64_t, 2048> words;
+      for_each_array<Key>(keys, [&](std::span<const Key> rest) {
+        for (std::size_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
+          size = least(rest.size(), words.size());
+          hasher_.hash_many(rest.first(size), words.data());
+          if (!consume_words(words.data(), size)) {
+            return false;
+          }
+        }
         return true;
       });
-    } else {  // The keys may be made on the fly, and differently each time.
-      for (const std::ranges::range_value_t<Keys>& key : keys) {
-        visit(key, (*this)(key));
-      }
+    } else {
+      constexpr std::size_t capacity = 1024;
+      std::array<std::uint64_t, capacity> words;
+      fill_and_flush<capacity>(
+          keys, [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { words[index] = word_for(key); },
+          [&](std::size_t size) { return consume_words(words.data(), size); });
     }
   }
 
@@ -206,59 +257,6 @@ class KeyHasher {
       return true;
     } else {
       return !SeededHasher<H, Key> && seed_ != default_seed;
-    }
-  }
-
-  template <class Keys, class Consume>
-  ROUGHLY_OUTLINE void for_each_batch(Keys& keys, Consume& consume) const {
-    using Argument = std::ranges::range_value_t<Keys>;
-    constexpr bool are_words =
-        std::same_as<Argument, Prehashed> ||
-        (family == Family::integer && std::is_integral_v<Argument> &&
-         sizeof(Argument) == sizeof(std::uint64_t) && sizeof(Key) == sizeof(std::uint64_t));
-    // Whether a key's bytes outlive the step to the next key.
-    constexpr bool stay_put = std::ranges::forward_range<Keys> &&
-                              (std::is_lvalue_reference_v<std::ranges::range_reference_t<Keys>> ||
-                               std::ranges::borrowed_range<Argument>);
-    const auto consume_words = [&](const void* words, std::size_t size) {
-      return size == 0 || consume(HashBatch{.words = words,
-                                            .size = size,
-                                            .seed = mixed_seed_,
-                                            .needs_mixing = needs_mixing<Argument>()});
-    };
-
-    if constexpr (are_words && std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>) {
-      consume_words(std::ranges::data(keys), narrow<std::size_t>(std::ranges::size(keys)));
-    } else if constexpr ((family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>)) &&
-                         ByteArgument<Argument> && stay_put) {
-      using Strings = typename StringBatchOf<H>::type;
-      std::array<std::uint64_t, Strings::capacity> words;
-      Strings strings;
-      fill_and_flush<Strings::capacity>(
-          keys,
-          [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { strings.set(index, bytes_of(key)); },
-          [&](std::size_t size) {
-            strings.hash_into(words.data(), mixed_seed_);
-            return consume_words(words.data(), size);
-          });
-    } else if constexpr (ArrayHasher<H, Key> && std::is_arithmetic_v<Argument>) {
-      std::array<std::uint64_t, 2048> words;
-      for_each_array<Key>(keys, [&](std::span<const Key> rest) {
-        for (std::size_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
-          size = least(rest.size(), words.size());
-          hasher_.hash_many(rest.first(size), words.data());
-          if (!consume_words(words.data(), size)) {
-            return false;
-          }
-        }
-        return true;
-      });
-    } else {
-      constexpr std::size_t capacity = 1024;
-      std::array<std::uint64_t, capacity> words;
-      fill_and_flush<capacity>(
-          keys, [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { words[index] = word_for(key); },
-          [&](std::size_t size) { return consume_words(words.data(), size); });
     }
   }
 

@@ -116,11 +116,6 @@ ROUGHLY_INLINE void for_each_hash(const HashBatch& batch, Visit visit) {
   }
 }
 
-template <class Visit>
-ROUGHLY_INLINE void for_each_hash(std::uint64_t hash, Visit visit) {
-  visit(hash);
-}
-
 /// The cell at an offset that `locate` gave.
 template <class Cell>
 ROUGHLY_INLINE Cell& at_byte_offset(Cell* cells, std::uint64_t offset) {
@@ -137,15 +132,16 @@ inline constexpr std::size_t cached_table_bytes = std::size_t{768} << 10;
 /// For each key and each of its rounds, calls `touch(key's index, round, fields)`.
 ///
 /// `locate(hashes, round)` gives the fields for a vector of keys, as an array of vectors. The first `Places`
-/// of them are the byte offsets in `table` that `touch` will use. Within a round keys are touched in order,
-/// and a key's rounds are in order, but a later key's first round may come before an earlier key's last.
+/// of them are the byte offsets in `table` that `touch` will use, up to `reach` bytes further on if that may
+/// be in the next cache line. Within a round keys are touched in order, and a key's rounds are in order, but
+/// a later key's first round may come before an earlier key's last.
 template <std::size_t Places = 1, class Isa, class Rounds, class Locate, class Touch>
 ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch& batch, std::span<const std::byte> table,
-                                 Rounds rounds, Locate locate, Touch touch) {
+                                 Rounds rounds, Locate locate, Touch touch, std::size_t reach = 0) {
   using Words = VecOf<Isa, std::uint64_t>;
   constexpr std::size_t field_count = std::tuple_size_v<decltype(locate(Words(), std::uint32_t{}))>;
   // Memory serves the most lines a second with about this many on their way.
-  constexpr std::size_t lines_in_flight = 128;
+  constexpr std::size_t lines_in_flight = 160;
   constexpr std::size_t ring_size = 8;
   struct Step {
     alignas(cache_line) std::array<std::array<std::uint64_t, chunk_size>, field_count> fields;
@@ -155,7 +151,7 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch& batch, std::span<cons
   };
 
   const bool prefetching = table.size() > cached_table_bytes;
-  const std::size_t lag = prefetching ? lines_in_flight / chunk_size / Places : 1;
+  const std::size_t lag = prefetching ? (lines_in_flight / chunk_size + Places - 1) / Places : 1;
   std::array<Step, ring_size> ring;
   std::size_t planned = 0;
 
@@ -169,7 +165,25 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch& batch, std::span<cons
                                touch(first + i, std::is_same_v<Rounds, OneRound> ? 0 : round, fields);
                              };
 
+  const auto touch_some = [&](const Step& step, std::size_t count) ROUGHLY_KERNEL {
+    for (std::size_t i = 0; i < count; ++i) {
+      touch_one(step, step.first, step.round, i);
+    }
+  };
+  const auto touch_all = [&](const Step& step, auto beside) ROUGHLY_KERNEL {
+    const std::size_t first = step.first;
+    const std::uint32_t round = step.round;
+    ROUGHLY_UNROLL
+    for (std::size_t i = 0; i < chunk_size; ++i) {
+      beside(i);
+      touch_one(step, first, round, i);
+    }
+  };
+
   const auto plan = [&](std::size_t first, std::size_t count, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
+    if (prefetching) {
+      prefetch_ahead<chunk_size * sizeof(std::uint64_t)>(batch.word_at(first));
+    }
     for (std::uint32_t round = 0; round < rounds; ++round) {
       Step& step = ring[planned % ring_size];
       step.first = first;
@@ -183,26 +197,26 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch& batch, std::span<cons
           fields[field].store(&step.fields[field][i * Words::lanes]);
         }
       }
-      if (prefetching) {
+      // Prefetches go out between the touches, since a burst of them would fill the queue and stall.
+      const auto prefetch_one = [&](std::size_t i) ROUGHLY_KERNEL {
         ROUGHLY_UNROLL
-        for (std::size_t i = 0; i < chunk_size * Places; ++i) {
-          ROUGHLY_PREFETCH(table.data() + step.fields[i / chunk_size][i % chunk_size]);
-        }
-      }
-      if (planned >= lag) {
-        const Step& due = ring[(planned - lag) % ring_size];
-        const std::size_t due_first = due.first;
-        const std::uint32_t due_round = due.round;
-        if (due.count == chunk_size) [[likely]] {
-          ROUGHLY_UNROLL
-          for (std::size_t i = 0; i < chunk_size; ++i) {
-            touch_one(due, due_first, due_round, i);
-          }
-        } else {
-          for (std::size_t i = 0; i < due.count; ++i) {
-            touch_one(due, due_first, due_round, i);
+        for (std::size_t place = 0; place < Places; ++place) {
+          ROUGHLY_PREFETCH(table.data() + step.fields[place][i]);
+          if (reach != 0) {
+            ROUGHLY_PREFETCH(table.data() + reach + step.fields[place][i]);
           }
         }
+      };
+      const Step& due = ring[(planned - lag) % ring_size];
+      if (planned < lag || due.count < chunk_size) [[unlikely]] {
+        for (std::size_t i = 0; prefetching && i < count; ++i) {
+          prefetch_one(i);
+        }
+        touch_some(due, planned < lag ? 0 : due.count);
+      } else if (prefetching) {
+        touch_all(due, prefetch_one);
+      } else {
+        touch_all(due, [](std::size_t) ROUGHLY_KERNEL {});
       }
       ++planned;
     }
@@ -210,10 +224,7 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch& batch, std::span<cons
   for_each_chunk(isa, batch, plan);
 
   for (std::size_t late = planned - least(lag, planned); late < planned; ++late) {
-    const Step& due = ring[late % ring_size];
-    for (std::size_t i = 0; i < due.count; ++i) {
-      touch_one(due, due.first, due.round, i);
-    }
+    touch_some(ring[late % ring_size], ring[late % ring_size].count);
   }
 }
 

@@ -22,6 +22,25 @@
 
 namespace roughly::detail {
 
+template <class Answer, class Keyer, class Keys, class Out, class Ask>
+ROUGHLY_OUTLINE std::size_t answer_in_batches(const Keyer& keyer, Keys& keys, Out out, Ask ask) {
+  std::size_t hits = 0;
+  keyer.for_each_batch(keys, [&](const HashBatch& batch) {
+    out.require_room(batch.size);
+    std::array<Answer, std::size_t{8192} / sizeof(Answer)> answers;
+    for (std::size_t first = 0; first < batch.size; first += answers.size()) {
+      const HashBatch slice = batch.slice(first, answers.size());
+      ask(slice, answers.data());
+      out.write({answers.data(), slice.size});
+      if constexpr (std::same_as<Answer, bool>) {
+        hits += count_true({answers.data(), slice.size});
+      }
+    }
+    return true;
+  });
+  return hits;
+}
+
 /// Writes one answer for each key to `results`, and returns how many were `true`. `ask(hash)` gives one
 /// answer, and `ask(batch, answers)` fills an array with many.
 template <class Answer, class Keyer, class Keys, class Results, class Ask>
@@ -30,26 +49,15 @@ ROUGHLY_INLINE std::size_t answer_all(const Keyer& keyer, Keys& keys, Results& r
   if constexpr (std::ranges::sized_range<Keys> || std::ranges::forward_range<Keys>) {
     out.require_room(narrow<std::uint64_t>(std::ranges::distance(keys)));
   }
+  if (!is_short(keys)) {
+    return answer_in_batches<Answer>(keyer, keys, ResultWriter<Answer, Results>(results), ask);
+  }
   std::size_t hits = 0;
-  keyer.for_each(keys, [&]<class Hashes>(const Hashes& hashes) ROUGHLY_KERNEL {
-    if constexpr (std::same_as<Hashes, HashBatch>) {
-      out.require_room(hashes.size);
-      std::array<Answer, std::size_t{8192} / sizeof(Answer)> answers;
-      for (std::size_t first = 0; first < hashes.size; first += answers.size()) {
-        const HashBatch slice = hashes.slice(first, answers.size());
-        ask(slice, answers.data());
-        out.write({answers.data(), slice.size});
-        if constexpr (std::same_as<Answer, bool>) {
-          hits += count_true({answers.data(), slice.size});
-        }
-      }
-    } else {
-      const Answer answer = ask(hashes);
-      out.write(answer);
-      hits += answer == Answer{1} ? 1U : 0U;
-    }
-    return true;
-  });
+  for (const std::ranges::range_value_t<Keys>& key : keys) {
+    const Answer answer = ask(keyer(key));
+    out.write(answer);
+    hits += answer == Answer{1} ? 1U : 0U;
+  }
   return hits;
 }
 

@@ -18,11 +18,6 @@ constexpr std::size_t sorting_room(std::size_t count) {
   return (count + lanes - 1) / lanes * lanes;
 }
 
-template <std::size_t Mask>
-struct PartnerLane {
-  constexpr std::size_t operator()(std::size_t lane) const { return lane ^ Mask; }
-};
-
 template <std::size_t Mask, std::size_t Lanes>
 struct LowerOrHigherLane {
   constexpr std::size_t operator()(std::size_t lane) const {

@@ -173,18 +173,14 @@ class Table {
     if (other.cells_ == nullptr) {
       return;
     }
-    const auto kernel = [combine]<class Isa>(Isa, std::span<std::byte> to,
-                                             const std::byte* from) ROUGHLY_KERNEL {
-      std::size_t at = 0;
-      const auto advance = [&]<class Vector>(std::type_identity<Vector>) ROUGHLY_KERNEL {
-        for (; at + sizeof(Vector) <= to.size(); at += sizeof(Vector)) {
-          combine(Vector::load(&to[at]), Vector::load(from + at)).store(&to[at]);
-        }
-      };
-      advance(std::type_identity<VecOf<Isa, Lane>>{});
-      advance(std::type_identity<Vec<Lane, 1>>{});
-    };
-    dispatch(kernel, std::as_writable_bytes(writable()), std::as_bytes(other.cells()).data());
+    dispatch([combine, to = std::as_writable_bytes(writable()),
+              from = std::as_bytes(other.cells())](auto isa) ROUGHLY_KERNEL {
+      for_each_vector<Lane>(isa, to.size() / sizeof(Lane),
+                            [=]<class Vector>(std::size_t lane, const Vector&) ROUGHLY_KERNEL {
+                              const std::size_t at = lane * sizeof(Lane);
+                              combine(Vector::load(&to[at]), Vector::load(&from[at])).store(&to[at]);
+                            });
+    });
   }
 
   friend bool operator==(const Table& a, const Table& b) noexcept {

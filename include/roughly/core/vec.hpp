@@ -19,6 +19,10 @@ template <class T, std::size_t N>
 struct NativeVector {
 #if ROUGHLY_VECTOR_TYPES
   using Type [[gnu::vector_size(sizeof(T) * N)]] = T;
+
+  struct [[gnu::packed, gnu::may_alias]] Unaligned {
+    Type value;
+  };
 #endif
 };
 
@@ -44,13 +48,24 @@ struct Vec {
   Vec& operator=(const Vec&) = default;
   ~Vec() = default;
 
+  // A memcpy of a whole vector would make GCC keep it on the stack.
   ROUGHLY_INLINE static Vec load(const void* from) {
     Vec result;
-    std::memcpy(&result.native, from, sizeof(Native));
+    if constexpr (N == 1) {
+      std::memcpy(&result.native, from, sizeof(Native));
+    } else {
+      result.native = static_cast<const typename NativeVector<T, N>::Unaligned*>(from)->value;
+    }
     return result;
   }
 
-  ROUGHLY_INLINE void store(void* to) const { std::memcpy(to, &native, sizeof(Native)); }
+  ROUGHLY_INLINE void store(void* to) const {
+    if constexpr (N == 1) {
+      std::memcpy(to, &native, sizeof(Native));
+    } else {
+      static_cast<typename NativeVector<T, N>::Unaligned*>(to)->value = native;
+    }
+  }
 
   /// 0, step, 2 * step...
   template <T Step = 1>
@@ -168,14 +183,21 @@ ROUGHLY_INLINE Vec<std::uint64_t, N> single_bit(const Vec<std::uint64_t, N>& num
   return Vec<std::uint64_t, N>(1) << (number & Vec<std::uint64_t, N>(63));
 }
 
+/// In each lane, only the bit with that number, or none if it is from 64 to 127.
+template <std::size_t N>
+ROUGHLY_INLINE Vec<std::uint64_t, N> bit_if_in_word(const Vec<std::uint64_t, N>& number) {
+  return ((number >> 6) ^ Vec<std::uint64_t, N>(1)) << (number & Vec<std::uint64_t, N>(63));
+}
+
+/// Zero exactly if all lanes are.
 template <class T, std::size_t N>
-ROUGHLY_INLINE bool all_zero(const Vec<T, N>& a) {
+ROUGHLY_INLINE std::uint8_t any_bits(const Vec<T, N>& a) {
   T any = 0;
   ROUGHLY_UNROLL
   for (std::size_t lane = 0; lane < N; ++lane) {
     any |= a[lane];
   }
-  return any == 0;
+  return any == 0 ? 0 : 1;
 }
 
 /// Bit i is set where lane i of `a` is at most lane i of `b`.
@@ -226,5 +248,11 @@ template <class Choice, class T, std::size_t N>
 ROUGHLY_INLINE Vec<T, N> shuffle(const Vec<T, N>& a, const Vec<T, N>& b) {
   return shuffle<Choice>(a, b, std::make_index_sequence<N>{});
 }
+
+/// A choice for `shuffle`: the lane whose number differs by `Mask`.
+template <std::size_t Mask>
+struct PartnerLane {
+  constexpr std::size_t operator()(std::size_t lane) const { return lane ^ Mask; }
+};
 
 }  // namespace roughly::detail

@@ -67,7 +67,7 @@ inline constexpr int current_rounding = 4;
   return Words4::load(&product);
 }
 
-// Clang finds these instructions by itself.
+// Clang names these builtins otherwise, and does well enough with the portable forms.
 #if !defined(__clang__)
 [[ROUGHLY_AVX512]] inline Words8 multiply_halves(const Words8& a, const Words8& b) {
   const auto product =
@@ -77,6 +77,16 @@ inline constexpr int current_rounding = 4;
 
 [[ROUGHLY_AVX512]] inline Words8 single_bit(const Words8& number) {
   const auto bit = __builtin_ia32_prolvq512_mask(Signed8{} + 1, Signed8(number.native), Signed8{}, all_lanes);
+  return Words8::load(&bit);
+}
+
+[[ROUGHLY_AVX2]] inline Words4 bit_if_in_word(const Words4& number) {
+  const auto bit = __builtin_ia32_psllv4di(Signed4{} + 1, Signed4(number.native));
+  return Words4::load(&bit);
+}
+
+[[ROUGHLY_AVX512]] inline Words8 bit_if_in_word(const Words8& number) {
+  const auto bit = __builtin_ia32_psllv8di_mask(Signed8{} + 1, Signed8(number.native), Signed8{}, all_lanes);
   return Words8::load(&bit);
 }
 
@@ -105,14 +115,17 @@ inline constexpr int current_rounding = 4;
 
 template <class T, std::size_t N>
   requires Avx2Sized<T, N>
-[[ROUGHLY_AVX2]] inline bool all_zero(const Vec<T, N>& a) {
-  return __builtin_ia32_ptestz256(Signed4(a.native), Signed4(a.native)) != 0;
+[[ROUGHLY_AVX2]] inline std::uint8_t any_bits(const Vec<T, N>& a) {
+  return __builtin_ia32_ptestz256(Signed4(a.native), Signed4(a.native)) == 0 ? 1 : 0;
 }
 
-template <class T, std::size_t N>
-  requires Avx512Sized<T, N>
-[[ROUGHLY_AVX512]] inline bool all_zero(const Vec<T, N>& a) {
-  return __builtin_ia32_ucmpd512_mask(Halves16(a.native), Halves16{}, compare_unequal, 0xffff) == 0;
+[[ROUGHLY_AVX512]] inline std::uint8_t any_bits(const Words8& a) {
+  return __builtin_ia32_ucmpq512_mask(Signed8(a.native), Signed8{}, compare_unequal, all_lanes);
+}
+
+[[ROUGHLY_AVX2]] inline std::uint64_t lanes_at_most(const Vec<std::uint32_t, 8>& a,
+                                                    const Vec<std::uint32_t, 8>& b) {
+  return narrow<unsigned>(__builtin_ia32_movmskps256(Vec<float, 8>::Native(a.native <= b.native)));
 }
 
 template <class T>

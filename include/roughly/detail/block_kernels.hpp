@@ -60,7 +60,7 @@ ROUGHLY_INLINE void touch_blocks(Isa isa, const HashBatch& batch, const std::byt
 }
 
 /// The operations on a table of blocks that may lie anywhere, at any alignment. A `Layout` gives `locate`,
-/// and for one block `add` and `has`.
+/// and for one block `add`, and `lacks`, which is 0 if the key passes.
 template <class Layout>
 struct BlockKernels {
   template <class Isa>
@@ -74,19 +74,32 @@ struct BlockKernels {
   template <class Isa>
   ROUGHLY_INLINE static bool has_key(Isa isa, const std::byte* table, BlockGeometry geometry,
                                      std::uint64_t hash) {
-    bool found = true;
+    unsigned lacking = 0;
     for_each_round(geometry.rounds, [&](std::uint32_t round) ROUGHLY_KERNEL {
       const auto [offset, pattern] = Layout::locate(hash, round, geometry.blocks);
-      found &= Layout::has(isa, table + offset, pattern);
+      lacking |= Layout::lacks(isa, table + offset, pattern);
     });
-    return found;
+    return lacking == 0;
   }
 
+  // With one round, as is usual, only the vector instructions are behind the dispatch.
+
   ROUGHLY_INLINE static void insert(std::byte* table, BlockGeometry geometry, std::uint64_t hash) {
-    run_one([](auto isa, auto... args) ROUGHLY_KERNEL { add_key(isa, args...); }, table, geometry, hash);
+    if (geometry.rounds == 1) [[likely]] {
+      const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
+      run_one([](auto isa, auto... args) ROUGHLY_KERNEL { Layout::add(isa, args...); }, table + offset,
+              pattern);
+    } else {
+      run_one([](auto isa, auto... args) ROUGHLY_KERNEL { add_key(isa, args...); }, table, geometry, hash);
+    }
   }
 
   ROUGHLY_INLINE static bool contains(const std::byte* table, BlockGeometry geometry, std::uint64_t hash) {
+    if (geometry.rounds == 1) [[likely]] {
+      const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
+      return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return Layout::lacks(isa, args...); },
+                     table + offset, pattern) == 0;
+    }
     return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return has_key(isa, args...); }, table,
                    geometry, hash);
   }
@@ -99,14 +112,19 @@ struct BlockKernels {
     });
   }
 
+  /// Keeps what each key lacks as the comparison gave it, and turns that into answers a vector at a time.
   static void contains(const std::byte* table, BlockGeometry geometry, const HashBatch& batch, bool* found) {
-    dispatch([=](auto isa) ROUGHLY_KERNEL {
+    dispatch([=, lacking = reinterpret_cast<std::uint8_t*>(found)]<class Isa>(Isa isa) ROUGHLY_KERNEL {
       touch_blocks<Layout>(isa, batch, table, geometry,
                            [=](std::size_t index, std::uint32_t round, std::size_t offset,
                                std::uint64_t pattern) ROUGHLY_KERNEL {
-                             const bool passes = Layout::has(isa, table + offset, pattern);
-                             found[index] = round == 0 ? passes : (found[index] & passes) != 0;
+                             const std::uint8_t here = Layout::lacks(isa, table + offset, pattern);
+                             lacking[index] = round == 0 ? here : narrow<std::uint8_t>(lacking[index] | here);
                            });
+      for_each_vector<std::uint8_t>(
+          isa, batch.size, [=]<class Flags>(std::size_t at, const Flags&) ROUGHLY_KERNEL {
+            (Flags(1) - least(Flags::load(lacking + at), Flags(1))).store(lacking + at);
+          });
     });
   }
 

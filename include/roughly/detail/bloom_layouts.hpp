@@ -33,7 +33,7 @@ struct OneBitPerWord {
   }
 
   template <class Isa>
-  ROUGHLY_INLINE static bool has(Isa, const std::byte* block, std::uint64_t pattern) {
+  ROUGHLY_INLINE static std::uint8_t lacks(Isa, const std::byte* block, std::uint64_t pattern) {
     using Vector = VecOf<Isa, Word, Words>;
     Vector missing;
     ROUGHLY_UNROLL
@@ -41,7 +41,7 @@ struct OneBitPerWord {
       const Vector wanted = little_endian_lanes(Layout::template mask<Vector>(pattern, word));
       missing = missing | (wanted & ~Vector::load(block + (word * sizeof(Word))));
     }
-    return all_zero(missing);
+    return any_bits(missing);
   }
 };
 

@@ -112,6 +112,7 @@ ROUGHLY_INLINE void join_equal(ForEach for_each, Emit emit) {
 /// joined.
 template <class ForEach, class Emit>
 void compress_clusters(ForEach for_each, double total, std::size_t bins, bool keep_all, Emit emit) {
+  const double per_total = least(1 / total, largest<double>);
   RankGrid grid(total, bins);
   double rank = 0;
   Cluster group;  // Its mean is that of its first member until it is emitted.
@@ -120,7 +121,7 @@ void compress_clusters(ForEach for_each, double total, std::size_t bins, bool ke
       0;  // From the first member, weighted by share of the total so that nothing overflows.
   const auto finish_group = [&]() ROUGHLY_KERNEL {
     if (half_offsets > 0) {
-      const double half = half_offsets / (group.weight / total);
+      const double half = half_offsets / (group.weight * per_total);
       group.mean = least(group.mean + half + half, last_mean);
     }
     if (group.weight > 0) {
@@ -133,7 +134,7 @@ void compress_clusters(ForEach for_each, double total, std::size_t bins, bool ke
       group = next;
       half_offsets = 0;
     } else {
-      half_offsets += half_gap(group.mean, next.mean) * (next.weight / total);
+      half_offsets += half_gap(group.mean, next.mean) * (next.weight * per_total);
       group.weight += next.weight;
       group.exact = false;
     }

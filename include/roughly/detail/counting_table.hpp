@@ -29,27 +29,27 @@ struct CountingLayout {
 
   template <class Isa>
   ROUGHLY_INLINE static void add(Isa isa, std::byte* line, std::uint64_t pattern) {
-    for_each_vector(isa, line, pattern,
-                    [](const auto& counters, const auto& ones, std::byte* at) ROUGHLY_KERNEL {
-                      little_endian_lanes(counters + (ones & ~is_full(counters))).store(at);
-                    });
+    for_each_part(isa, line, pattern,
+                  [](const auto& counters, const auto& ones, std::byte* at) ROUGHLY_KERNEL {
+                    little_endian_lanes(counters + (ones & ~is_full(counters))).store(at);
+                  });
   }
 
   template <class Isa>
   ROUGHLY_INLINE static void subtract(Isa isa, std::byte* line, std::uint64_t pattern) {
-    for_each_vector(
+    for_each_part(
         isa, line, pattern, [](const auto& counters, const auto& ones, std::byte* at) ROUGHLY_KERNEL {
           little_endian_lanes(counters - (ones & is_nonzero(counters) & ~is_full(counters))).store(at);
         });
   }
 
   template <class Isa>
-  ROUGHLY_INLINE static bool has(Isa isa, const std::byte* line, std::uint64_t pattern) {
+  ROUGHLY_INLINE static std::uint8_t lacks(Isa isa, const std::byte* line, std::uint64_t pattern) {
     VecOf<Isa, std::uint64_t> missing;
-    for_each_vector(isa, line, pattern,
-                    [&](const auto& counters, const auto& ones, const std::byte*)
-                        ROUGHLY_KERNEL { missing = missing | (ones & ~is_nonzero(counters)); });
-    return all_zero(missing);
+    for_each_part(isa, line, pattern,
+                  [&](const auto& counters, const auto& ones, const std::byte*)
+                      ROUGHLY_KERNEL { missing = missing | (ones & ~is_nonzero(counters)); });
+    return any_bits(missing);
   }
 
   ROUGHLY_INLINE static std::uint8_t count(const std::byte* line, std::uint64_t pattern) {
@@ -80,15 +80,15 @@ struct CountingLayout {
   /// Calls `visit(counters, ones, address)`, where `ones` has a 1 in each chosen counter. A segment is two
   /// words.
   template <class Isa, class Byte, class Visit>
-  ROUGHLY_INLINE static void for_each_vector(Isa, Byte* line, std::uint64_t pattern, Visit visit) {
+  ROUGHLY_INLINE static void for_each_part(Isa, Byte* line, std::uint64_t pattern, Visit visit) {
     using Words = VecOf<Isa, std::uint64_t>;
     ROUGHLY_UNROLL
     for (std::size_t first = 0; first < 8; first += Words::lanes) {
       const Words word = Words::ramp() + Words(first);
       const Words field = Words(pattern) >> (word >> 1 << 4);
-      const Words is_chosen_word = ((field >> 6) ^ ~word) & Words(1);
+      const Words bit_in_word = (field & Words(0x7c)) ^ ((word & Words(1)) << 6);
       Byte* const at = line + (first * sizeof(std::uint64_t));
-      visit(little_endian_lanes(Words::load(at)), is_chosen_word << (field & Words(0x3c)), at);
+      visit(little_endian_lanes(Words::load(at)), bit_if_in_word(bit_in_word), at);
     }
   }
 };

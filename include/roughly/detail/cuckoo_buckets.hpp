@@ -32,6 +32,7 @@ class CuckooBuckets {
 
   /// Twice the number of the pair, plus 1 for the right bucket.
   using Bucket = std::uint32_t;
+  using Slots = std::array<std::uint64_t, bucket_slots>;
 
   CuckooBuckets(std::uint32_t pairs, std::uint32_t bits)
       : pairs_(pairs), bits_(bits), slot_mask_((std::uint64_t{1} << bits) - 1) {
@@ -74,21 +75,52 @@ class CuckooBuckets {
     return std::uint64_t{bucket} * bits_ * bucket_slots;
   }
 
-  [[nodiscard]] ROUGHLY_INLINE std::uint64_t get(const std::byte* table, Bucket bucket,
-                                                 std::uint32_t slot) const {
-    return read(table, first_bit(bucket) + (std::uint64_t{slot} * bits_), slot_mask_);
+  /// How far past a bucket's first byte its words go, or 0 if that is always within its cache line.
+  [[nodiscard]] std::size_t reach() const {
+    const std::size_t last_word = fits_word() ? 0 : ((bucket_slots - 1) * bits_ + 4) / 8;
+    return bits_ * bucket_slots == 64 ? 0 : last_word + sizeof(std::uint64_t) - 1;
   }
 
+  // `InWord` below is fits_word(), made a constant. With it, no byte is read beyond the word that holds a
+  // bucket.
+
+  template <bool InWord>
+  [[nodiscard]] ROUGHLY_INLINE Slots slots_of(const std::byte* table, Bucket bucket) const {
+    if constexpr (InWord) {
+      const std::uint64_t word = read(table, first_bit(bucket), largest<std::uint64_t>);
+      return {word & slot_mask_, (word >> bits_) & slot_mask_, (word >> (2 * bits_)) & slot_mask_,
+              (word >> (3 * bits_)) & slot_mask_};
+    } else {
+      return slots_at(table, first_bit(bucket));
+    }
+  }
+
+  template <bool InWord>
   ROUGHLY_INLINE void set(std::byte* table, Bucket bucket, std::uint32_t slot,
                           std::uint64_t fingerprint) const {
-    write(table, first_bit(bucket) + (std::uint64_t{slot} * bits_), slot_mask_, fingerprint);
+    const std::uint32_t offset = slot * bits_;
+    if constexpr (InWord) {
+      write(table, first_bit(bucket), slot_mask_ << offset, fingerprint << offset);
+    } else {
+      write(table, first_bit(bucket) + offset, slot_mask_, fingerprint);
+    }
   }
 
-  [[nodiscard]] ROUGHLY_INLINE std::uint32_t used(const std::byte* table, Bucket bucket) const {
-    return used_in(slots_at(table, first_bit(bucket)));
+  template <bool InWord>
+  [[nodiscard]] ROUGHLY_INLINE bool is_full(const std::byte* table, std::uint64_t bit) const {
+    const std::uint32_t last = (bucket_slots - 1) * bits_;
+    return (InWord ? read(table, bit, slot_mask_ << last) : read(table, bit + last, slot_mask_)) != 0;
   }
 
-  // `InWord` below is fits_word(), made a constant.
+  template <bool InWord>
+  [[nodiscard]] ROUGHLY_INLINE bool both_full(const std::byte* table,
+                                              const CuckooPlace<std::uint64_t>& place) const {
+    return int{is_full<InWord>(table, left_bit(place))} + int{is_full<InWord>(table, right_bit(place))} == 2;
+  }
+
+  ROUGHLY_INLINE static std::uint32_t used_in(const Slots& bucket) {
+    return narrow<std::uint32_t>(std::countr_zero(matches(bucket, 0) | (1U << bucket_slots)));
+  }
 
   template <bool InWord>
   [[nodiscard]] ROUGHLY_INLINE bool contains(const std::byte* table,
@@ -171,8 +203,6 @@ class CuckooBuckets {
   }
 
  private:
-  using Slots = std::array<std::uint64_t, bucket_slots>;
-
   /// The middle of a square. With steps that are linear in the fingerprint, chains of moves keep arriving at
   /// the same few buckets, and a large table of narrow fingerprints refuses keys early.
   template <class Word>
@@ -239,10 +269,6 @@ class CuckooBuckets {
     } else {
       return matches(slots_at(start, bit), 0) ^ 0xfU;
     }
-  }
-
-  ROUGHLY_INLINE static std::uint32_t used_in(const Slots& bucket) {
-    return narrow<std::uint32_t>(std::countr_zero(matches(bucket, 0) | (1U << bucket_slots)));
   }
 
   std::uint32_t pairs_;

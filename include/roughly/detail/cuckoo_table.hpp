@@ -2,6 +2,7 @@
 // The state of a CuckooFilter.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -79,12 +80,17 @@ class CuckooTable {
   std::size_t insert(const HashBatch& batch) {
     std::byte* const table = table_.writable().data();
     std::size_t stored = batch.size;
-    touch_all(batch, [table, &stored](auto in_word, const CuckooBuckets& buckets, std::size_t index,
-                                      const Place& place) ROUGHLY_KERNEL {
+    const auto store_in_turn = [table, &stored](auto in_word, const CuckooBuckets& buckets, std::size_t index,
+                                                const Place& place) ROUGHLY_KERNEL {
       if (index < stored && !store<in_word()>(buckets, table, place)) [[unlikely]] {
         stored = index;
       }
-    });
+    };
+    if (table_.size() > far_table_bytes && size() + batch.size > buckets_.slots() / 4 * 3) {
+      touch_all_foreseeing(batch, store_in_turn);
+    } else {
+      touch_all(batch, store_in_turn);
+    }
     size_.value += stored;
     return stored;
   }
@@ -130,7 +136,7 @@ class CuckooTable {
     std::uint32_t copies = 0;
     for (std::uint32_t slot = 0; !empty() && slot < bucket_slots; ++slot) {
       for (const auto bucket : {left, buckets_.other(left, place[2])}) {
-        copies += buckets_.get(table_.data(), bucket, slot) == place[2] ? 1U : 0U;
+        copies += buckets_.slots_of<false>(table_.data(), bucket)[slot] == place[2] ? 1U : 0U;
       }
     }
     return copies;
@@ -153,9 +159,10 @@ class CuckooTable {
     Table<std::byte, Allocator> merged(table_, allocator());
     std::byte* const table = merged.writable().data();
     for (CuckooBuckets::Bucket bucket = 0; bucket < 2 * buckets_.pairs(); ++bucket) {
-      const std::uint32_t count = buckets_.used(other.table_.data(), bucket);
-      for (std::uint32_t slot = 0; slot < count; ++slot) {
-        const std::uint64_t fingerprint = buckets_.get(other.table_.data(), bucket, slot);
+      for (const std::uint64_t fingerprint : buckets_.slots_of<false>(other.table_.data(), bucket)) {
+        if (fingerprint == 0) {
+          break;
+        }
         const auto partner = buckets_.other(bucket, fingerprint);
         const Place place{buckets_.first_bit(bucket % 2 == 0 ? bucket : partner) / 8,
                           buckets_.first_bit(bucket % 2 == 0 ? partner : bucket) / 8, fingerprint};
@@ -213,6 +220,9 @@ class CuckooTable {
   }
 
  private:
+  /// Above this size, a cache miss costs more than looking ahead for it.
+  static constexpr std::size_t far_table_bytes = std::size_t{8} << 20;
+
   CuckooTable(FilterTarget target, const Allocator& allocator)
       : CuckooTable(target, cuckoo_buckets_for(target), allocator) {}
 
@@ -230,7 +240,7 @@ class CuckooTable {
   template <bool InWord>
   ROUGHLY_INLINE static bool store(const CuckooBuckets& buckets, std::byte* table, const Place& place) {
     return buckets.place<InWord>(table, place) ||
-           place_by_evicting(buckets, table, buckets.bucket_at(place[0]), place[2]);
+           place_by_evicting<InWord>(buckets, table, buckets.bucket_at(place[0]), place[2]);
   }
 
   /// Calls `touch(in_word, buckets, key's index, place)` for each key in order.
@@ -242,9 +252,32 @@ class CuckooTable {
             isa, batch, table, OneRound{},
             [buckets](const auto& hashes, std::uint32_t) ROUGHLY_KERNEL { return buckets.locate(hashes); },
             [=](std::size_t index, std::uint32_t, const Place& place)
-                ROUGHLY_KERNEL { touch(in_word, buckets, index, place); });
+                ROUGHLY_KERNEL { touch(in_word, buckets, index, place); },
+            buckets.reach());
       });
     });
+  }
+
+  /// As touch_all, but a key whose buckets are full first has the targets of its eviction fetched, and so
+  /// every key is touched a while later.
+  template <class Touch>
+  void touch_all_foreseeing(const HashBatch& batch, Touch touch) const {
+    constexpr std::size_t delay = 32;
+    std::array<Place, delay> waiting;
+    touch_all(batch,
+              [&waiting, touch, table = table_.data()](auto in_word, const CuckooBuckets& buckets,
+                                                       std::size_t index, const Place& place) ROUGHLY_KERNEL {
+                if (buckets.both_full<in_word()>(table, place)) {
+                  prefetch_evictions<in_word()>(buckets, table, buckets.bucket_at(place[0]), place[2]);
+                }
+                if (index >= delay) {
+                  touch(in_word, buckets, index - delay, waiting[index % delay]);
+                }
+                waiting[index % delay] = place;
+              });
+    for (std::size_t index = batch.size - least(delay, batch.size); index < batch.size; ++index) {
+      by_width([&](auto in_word) { touch(in_word, buckets_, index, waiting[index % delay]); });
+    }
   }
 
   void count_and_check(Reader& in) {

@@ -35,7 +35,7 @@ class Decay {
       return count;
     }
     largest_remainder_ = most(largest_remainder_, count * factor_);
-    return narrow<Count>(multiply_high(count, factor_));
+    return narrow<Count>(multiply_high(factor_, count));
   }
 
   /// The same for a count that is known to be too low if anything.

@@ -57,13 +57,20 @@ struct RealWeight {
                             text("weight is ", weight, "; the total must stay at most ", max_total_weight));
 }
 
+/// The nearest `Value`. GCC 12 drops a cast to float and back when it vectorises two of them, hence the
+/// volatile.
+template <class Value>
+double rounded_to(double value) {
+  const volatile auto nearest = static_cast<Value>(value);
+  return static_cast<double>(nearest);
+}
+
 /// The least `Value` that is not below `value`.
 template <class Value>
 Value round_up(double value) {
   const auto nearest = static_cast<Value>(value);
-  return static_cast<double>(nearest) < value
-             ? std::nextafter(nearest, std::numeric_limits<Value>::infinity())
-             : nearest;
+  return rounded_to<Value>(value) < value ? std::nextafter(nearest, std::numeric_limits<Value>::infinity())
+                                          : nearest;
 }
 
 }  // namespace roughly::detail

@@ -17,7 +17,7 @@ template <class Value>
 bool require_valid(Reader& in, const DigestContents& contents) {
   const auto fits = [](double value) {
     return is_finite(value) && std::abs(value) <= static_cast<double>(largest<Value>) &&
-           static_cast<double>(static_cast<Value>(value)) == value;
+           rounded_to<Value>(value) == value;
   };
   in.require(is_finite(contents.compression) && contents.compression >= min_compression &&
                  contents.compression <= max_compression,

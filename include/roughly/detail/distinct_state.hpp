@@ -117,8 +117,8 @@ class DistinctState {
   ROUGHLY_INLINE void insert(std::uint64_t hash) {
     if (dense()) [[likely]] {
       Family::update(view<Register>(table_.present()).data(), contents_.value.low_mask, hash);
-    } else {
-      insert_token(token_of(hash));
+    } else if (add_tokens(hash) == 0) {
+      grow_and_insert(hash);
     }
   }
 
@@ -127,8 +127,11 @@ class DistinctState {
     if (!dense() && batch.size > 2 * max_tokens()) {
       done = skip_tokens(batch);
     }
-    for (; !dense() && done < batch.size; ++done) {
-      insert_token(token_of(batch[done]));
+    while (!dense() && done < batch.size) {
+      done += add_tokens(batch.slice(done, batch.size));
+      if (done < batch.size) {
+        grow_and_insert(batch[done++]);
+      }
     }
     if (done < batch.size) {
       update_registers<Family>(registers(), precision_, batch.slice(done, batch.size), contents_.value.sieve);
@@ -212,33 +215,55 @@ class DistinctState {
       const std::size_t size = std::bit_ceil(most((count + 2) / 3 * 4, cache_line / sizeof(Token)));
       Storage grown(size * sizeof(Token), allocator());
       const std::span<Token> grown_slots = view<Token>(grown.writable());
-      for (const Token token : slots()) {
-        if (token != 0) {
-          grown_slots[find_token(grown_slots, token)] = token;
+      dispatch([grown_slots, old = slots()](auto isa) ROUGHLY_KERNEL {
+        for (const Token token : old) {
+          if (token != 0) {
+            slot_for_token(isa, grown_slots, token) = token;
+          }
         }
-      }
+      });
       table_ = std::move(grown);
     }
   }
 
-  ROUGHLY_OUTLINE void insert_token(Token token) {
-    if (token_count() == least(max_tokens(), slots().size() / 4 * 3)) [[unlikely]] {
-      if (token_count() != 0 && slots()[find_token(slots(), token)] == token) {
-        return;
-      }
-      if (token_count() == max_tokens()) {
-        DistinctState grown = make_dense(precision_, allocator());
-        grown.absorb(*this);
-        *this = std::move(grown);
-        insert(hash_of_token(token));
-        return;
-      }
-      reserve_tokens(token_count() + 1);
+  /// Adds leading keys for as long as their tokens need no more room, and returns their number.
+  template <class Isa, class Hashes>
+  ROUGHLY_INLINE std::size_t add_tokens(Isa isa, const Hashes hashes) {
+    if (table_.data() == nullptr) {
+      return 0;
     }
     const std::span<Token> set = view<Token>(table_.present());
-    Token& slot = set[find_token(set, token)];
-    contents_.value.tokens += slot == 0 ? 1U : 0U;
-    slot = token;
+    const std::size_t room = least(max_tokens(), set.size() / 4 * 3);
+    std::size_t done = 0;
+    for (; done < count_of(hashes); ++done) {
+      const Token token = token_of(hash_at(hashes, done));
+      if (Token& slot = slot_for_token(isa, set, token); slot != token) {
+        if (token_count() == room) {
+          break;
+        }
+        slot = token;
+        ++contents_.value.tokens;
+      }
+    }
+    return done;
+  }
+
+  template <class Hashes>
+  ROUGHLY_INLINE std::size_t add_tokens(const Hashes& hashes) {
+    return dispatch([](auto isa, DistinctState* self, Hashes keys)
+                        ROUGHLY_KERNEL { return self->add_tokens(isa, keys); },
+                    this, hashes);
+  }
+
+  ROUGHLY_OUTLINE void grow_and_insert(std::uint64_t hash) {
+    if (token_count() == max_tokens()) {
+      DistinctState grown = make_dense(precision_, allocator());
+      grown.absorb(*this);
+      *this = std::move(grown);
+    } else {
+      reserve_tokens(token_count() + 1);
+    }
+    insert(hash);
   }
 
   /// Tries the first keys of a long batch straight on registers. If those show more distinct ranks than there
@@ -303,7 +328,8 @@ class DistinctState {
       if (!in.require(is_token(token) && token > previous, "a token is impossible or out of order")) {
         return in.error();
       }
-      state.insert_token(previous = token);
+      state.insert(hash_of_token(token));
+      previous = token;
     }
     return state;
   }

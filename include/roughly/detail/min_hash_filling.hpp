@@ -30,27 +30,13 @@ ROUGHLY_INLINE Word filler_of(const Word& hash) {
   return (hash * Word(golden_step)) >> 32;
 }
 
-/// Calls `visit(index, type)` over `size` slots, with the widest vector type that fits and then with single
-/// lanes.
-template <class Isa, class Visit>
-ROUGHLY_INLINE void for_each_slot_vector(Isa, std::size_t size, Visit visit) {
-  using Words = VecOf<Isa, std::uint64_t>;
-  const std::size_t whole = size - (size % Words::lanes);
-  ROUGHLY_UNROLL
-  for (std::size_t at = 0; at < whole; at += Words::lanes) {
-    visit(at, Words());
-  }
-  for (std::size_t at = whole; at < size; ++at) {
-    visit(at, Vec<std::uint64_t, 1>());
-  }
-}
-
 template <class Isa>
 ROUGHLY_INLINE std::uint32_t count_settled(Isa isa, std::span<const std::uint64_t> slots) {
   int settled = 0;
-  for_each_slot_vector(isa, slots.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
-    settled += count_lanes<Words>(lanes_at_most(Words::load(&slots[at]), Words(open_slot - 1)));
-  });
+  for_each_vector<std::uint64_t>(
+      isa, slots.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
+        settled += count_lanes<Words>(lanes_at_most(Words::load(&slots[at]), Words(open_slot - 1)));
+      });
   return narrow<std::uint32_t>(settled);
 }
 
@@ -59,15 +45,17 @@ struct SlotComparison {
   std::size_t at_most = 0;
 };
 
-inline SlotComparison compare_slots(std::span<const std::uint64_t> a, std::span<const std::uint64_t> b) {
+template <class Slots>
+SlotComparison compare_slots(Slots a, Slots b) {
   return dispatch([=](auto isa) ROUGHLY_KERNEL {
     SlotComparison counts;
-    for_each_slot_vector(isa, a.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
-      const std::uint64_t at_most = lanes_at_most(Words::load(&a[at]), Words::load(&b[at]));
-      const std::uint64_t at_least = lanes_at_most(Words::load(&b[at]), Words::load(&a[at]));
-      counts.at_most += narrow<std::size_t>(count_lanes<Words>(at_most));
-      counts.equal += narrow<std::size_t>(count_lanes<Words>(at_most & at_least));
-    });
+    for_each_vector<std::uint64_t>(
+        isa, a.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
+          const std::uint64_t at_most = lanes_at_most(Words::load(&a[at]), Words::load(&b[at]));
+          const std::uint64_t at_least = lanes_at_most(Words::load(&b[at]), Words::load(&a[at]));
+          counts.at_most += narrow<std::size_t>(count_lanes<Words>(at_most));
+          counts.equal += narrow<std::size_t>(count_lanes<Words>(at_most & at_least));
+        });
     return counts;
   });
 }
@@ -120,9 +108,9 @@ ROUGHLY_INLINE void fill_all_slots(Isa isa, std::span<std::uint64_t> slots,
       least(Words::load(&slots[first + at]), offer | Words(open_slot)).store(&slots[first + at]);
     };
     if (first + group <= slots.size()) {
-      for_each_slot_vector(isa, group, lower);
+      for_each_vector<std::uint64_t>(isa, group, lower);
     } else {
-      for_each_slot_vector(isa, slots.size() % group, lower);
+      for_each_vector<std::uint64_t>(isa, slots.size() % group, lower);
     }
   }
 }
@@ -140,10 +128,11 @@ ROUGHLY_INLINE std::uint32_t fill_open_slots(Isa isa, std::span<std::uint64_t> s
   for (std::size_t first = 0; first < slots.size(); first += stretch) {
     const auto part = slots.subspan(first, least(stretch, slots.size() - first));
     std::size_t count = 0;
-    for_each_slot_vector(isa, part.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
-      const Words if_settled = ~Words::load(&part[at]) & Words(open_slot);
-      count += keep_at_most((Words::ramp() + Words(at)) | if_settled, stretch, &open[count]);
-    });
+    for_each_vector<std::uint64_t>(
+        isa, part.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
+          const Words if_settled = ~Words::load(&part[at]) & Words(open_slot);
+          count += keep_at_most((Words::ramp() + Words(at)) | if_settled, stretch, &open[count]);
+        });
     for (std::size_t i = 0; i < count; ++i) {
       multipliers[i] = slot_multipliers[narrow<std::size_t>(open[i])] * slot_multipliers[first / stretch];
     }

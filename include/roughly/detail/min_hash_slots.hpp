@@ -14,6 +14,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "roughly/core/arguments.hpp"
@@ -50,6 +51,9 @@ class MinHashSlots {
   [[nodiscard]] Allocator allocator() const { return table_.allocator(); }
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return table_.heap_bytes(); }
   [[nodiscard]] bool empty() const noexcept { return settled_.value == 0; }
+
+  /// Whether no slot is open any more.
+  [[nodiscard]] ROUGHLY_INLINE bool complete() const { return settled_.value == size(); }
 
   void clear() noexcept {
     table_.clear();
@@ -136,8 +140,6 @@ class MinHashSlots {
   }
 
  private:
-  [[nodiscard]] ROUGHLY_INLINE bool complete() const { return settled_.value == size(); }
-
   /// A key's own slot, as a byte offset, and its value: the two parts of hash * size.
   template <class Word>
   ROUGHLY_INLINE static std::array<Word, 2> locate(const Word& hash, std::uint32_t size) {
@@ -150,24 +152,38 @@ class MinHashSlots {
     return std::exchange(slot, least(slot, place[1]));
   }
 
-  /// Up to this many keys leave most slots open, and are too few to be worth hashing in vectors.
-  static constexpr std::size_t few = 48;
+  /// Up to this many keys leave so many slots open that listing those does not pay.
+  static constexpr std::size_t few = 3 * chunk_size;
 
   template <class Isa, class Hashes>
   ROUGHLY_INLINE void add_few(Isa isa, const Hashes keys) {
     const std::span<std::uint64_t> all = table_.writable();
-    std::array<std::uint64_t, few> hashes;
+    std::array<std::uint64_t, few> offsets;
+    std::array<std::uint64_t, few> values;
     std::array<std::uint64_t, few> fillers;
-    for (std::size_t i = 0; i < count_of(keys); ++i) {
-      hashes[i] = hash_at(keys, i);
-      fillers[i] = filler_of(hashes[i]);
+    const auto plan = [&](std::size_t at, const auto& hashes) ROUGHLY_KERNEL {
+      const auto place = locate(hashes, narrow<std::uint32_t>(all.size()));
+      filler_of(hashes).store(&fillers[at]);
+      place[0].store(&offsets[at]);
+      place[1].store(&values[at]);
+    };
+    if constexpr (std::is_integral_v<Hashes>) {
+      plan(0, Vec<std::uint64_t, 1>(keys));
+    } else {
+      for_each_chunk(isa, keys,
+                     [&](std::size_t first, std::size_t, const HashChunk<Isa>& chunk) ROUGHLY_KERNEL {
+                       ROUGHLY_UNROLL
+                       for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+                         plan(first + (i * Isa::template lanes<std::uint64_t>), chunk[i]);
+                       }
+                     });
     }
     if (!complete()) {
       fill_all_slots(isa, all, {fillers.data(), count_of(keys)});
     }
     std::uint64_t newly_settled = 0;
     for (std::size_t i = 0; i < count_of(keys); ++i) {
-      newly_settled += offer(all.data(), locate(hashes[i], narrow<std::uint32_t>(all.size()))) / open_slot;
+      newly_settled += offer(all.data(), {offsets[i], values[i]}) / open_slot;
     }
     settled_.value += narrow<std::uint32_t>(newly_settled);
   }

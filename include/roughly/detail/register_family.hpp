@@ -66,7 +66,8 @@ struct RegisterFamily {
 
   /// `low_mask` covers the fraction and the register's number.
   ROUGHLY_INLINE static void update(Register* registers, std::uint64_t low_mask, std::uint64_t hash) {
-    const auto zeros = static_cast<std::uint64_t>(std::countl_zero(hash | low_mask | 1));
+    ROUGHLY_ASSUME((hash | low_mask) != 0);
+    const auto zeros = static_cast<std::uint64_t>(std::countl_zero(hash | low_mask));
     const std::uint64_t rank = (zeros << Fraction) + (hash & fraction_mask) + 1;
     absorb(registers[(hash & low_mask) >> Fraction], narrow<Register>(rank << Flags));
   }

@@ -39,12 +39,14 @@ void update_registers(std::span<typename Family::Register> registers, int precis
       const std::uint64_t limit = largest<std::uint64_t> >> sieve.leading_zeros;
       std::size_t count = 0;
       // The padding of the last chunk repeats a key, which changes nothing.
-      for_each_chunk(isa, slice, [&](std::size_t, std::size_t, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
-        ROUGHLY_UNROLL
-        for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
-          count += keep_at_most(hashes[i], limit, &useful[count]);
-        }
-      });
+      for_each_chunk(isa, slice,
+                     [&](std::size_t at, std::size_t, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
+                       prefetch_ahead<sizeof hashes>(slice.word_at(at));
+                       ROUGHLY_UNROLL
+                       for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
+                         count += keep_at_most(hashes[i], limit, &useful[count]);
+                       }
+                     });
 
       if (registers.size_bytes() > cached_table_bytes) {
         for (std::size_t i = 0; i < count; ++i) {

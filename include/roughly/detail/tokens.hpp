@@ -9,6 +9,7 @@
 
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
 
 namespace roughly::detail {
 
@@ -35,16 +36,21 @@ inline bool is_token(Token token) {
 }
 
 /// The slot of an open-addressed set that holds `token`, or else the free one where it belongs. The number of
-/// slots is a power of two. Each size has its own order, or copying a set into a smaller one would pile its
-/// tokens up.
-ROUGHLY_INLINE std::size_t find_token(std::span<const Token> slots, Token token) {
-  const int size_bits = std::countr_zero(slots.size());
-  auto slot =
-      narrow<std::size_t>((token * round_multipliers[narrow<std::size_t>(size_bits)]) >> (64 - size_bits));
-  while (least(slots[slot], slots[slot] ^ token) != 0) {
-    slot = (slot + 1) & (slots.size() - 1);
+/// slots is a power of two, and they are searched eight at a time. Each size has its own order, or copying a
+/// set into a smaller one would pile its tokens up.
+template <class Isa>
+ROUGHLY_INLINE Token& slot_for_token(Isa, std::span<Token> slots, Token token) {
+  constexpr std::size_t group = 8;
+  using Tokens = VecOf<Isa, Token, group>;
+  const auto size_bits = narrow<std::size_t>(std::countr_zero(slots.size()));
+  for (auto at = narrow<std::size_t>((token * round_multipliers[size_bits]) >> 32) * group;;
+       at += Tokens::lanes) {
+    at &= slots.size() - 1;
+    const Tokens held = Tokens::load(&slots[at]);
+    if (const std::uint64_t stops = lanes_at_most(least(held, held ^ Tokens(token)), Tokens()); stops != 0) {
+      return slots[at + narrow<std::size_t>(std::countr_zero(stops))];
+    }
   }
-  return slot;
 }
 
 /// How many keys were probably lost to sharing a token, given the number of distinct tokens. With x keys for

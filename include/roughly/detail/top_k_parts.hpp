@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 #include "roughly/core/arguments.hpp"
@@ -16,6 +15,7 @@
 #include "roughly/detail/decay.hpp"
 #include "roughly/detail/guard_counters.hpp"
 #include "roughly/detail/weakest_finder.hpp"
+#include "roughly/detail/whole_assignment.hpp"
 
 namespace roughly {
 
@@ -57,22 +57,14 @@ class TopKParts {
   TopKParts(TopKParts&&) noexcept = default;
   ~TopKParts() = default;
 
-  // Several tables are involved, so whatever can fail happens in a copy.
   TopKParts& operator=(const TopKParts& other) {
-    TopKParts copy(other, allocator());
-    take(copy);
+    copy_whole(*this, other);
     return *this;
   }
 
-  // NOLINTNEXTLINE(performance-noexcept-move-constructor): it copies between unequal allocators, as Table
-  // does.
-  TopKParts& operator=(TopKParts&& other) noexcept(std::is_nothrow_move_assignable_v<Candidates>) {
-    if (!std::is_nothrow_move_assignable_v<Candidates> && allocator() != other.allocator()) {
-      *this = other;
-      other.clear();
-    } else if (this != &other) {
-      take(other);
-    }
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): it copies between unequal allocators.
+  TopKParts& operator=(TopKParts&& other) noexcept(moves_without_copying<Allocator>) {
+    move_whole(*this, other);
     return *this;
   }
 
@@ -139,16 +131,6 @@ class TopKParts {
 
   [[nodiscard]] ROUGHLY_INLINE bool full() const { return candidates_.size() == capacity_; }
   [[nodiscard]] ROUGHLY_INLINE std::size_t guard_of(Tag tag) const { return place_of(tag, guards_.size()); }
-
-  void take(TopKParts& other) {
-    k_ = other.k_;
-    capacity_ = other.capacity_;
-    candidates_ = std::move(other.candidates_);
-    guards_ = std::move(other.guards_);
-    weakest_ = std::move(other.weakest_);
-    total_ = std::move(other.total_);
-    loss_ = std::move(other.loss_);
-  }
 
   std::uint32_t k_;
   std::uint32_t capacity_;

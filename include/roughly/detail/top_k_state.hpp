@@ -28,7 +28,7 @@ class TopKState : public TopKParts<Key, Allocator> {
   using Parts = TopKParts<Key, Allocator>;
   using Parts::candidates_, Parts::guards_, Parts::weakest_, Parts::total_, Parts::loss_, Parts::k_,
       Parts::capacity_;
-  using Parts::full, Parts::guard_of, Parts::take;
+  using Parts::full, Parts::guard_of;
   using typename Parts::Candidates;
 
  public:
@@ -102,7 +102,7 @@ class TopKState : public TopKParts<Key, Allocator> {
         merged.guards_.raise(guard_of(all[i].entry.tag), all[i].entry.upper);
       }
     }
-    take(merged);
+    *this = std::move(merged);
   }
 
   void decay(Decay decay) {

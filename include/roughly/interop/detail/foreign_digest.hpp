@@ -44,8 +44,8 @@ void settle_means(Reader& in, DigestContents& contents) {
     return;
   }
   const double slack = (most(std::abs(contents.min), std::abs(contents.max)) * 0x1p-20) + 0x1p-149;
-  contents.min = static_cast<Value>(contents.min);
-  contents.max = static_cast<Value>(contents.max);
+  contents.min = rounded_to<Value>(contents.min);
+  contents.max = rounded_to<Value>(contents.max);
   double previous = contents.min;
   for (Cluster& cluster : contents.clusters) {
     in.require(is_finite(cluster.weight) && cluster.weight > 0, "a centroid's weight, ", cluster.weight,

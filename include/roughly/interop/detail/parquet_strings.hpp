@@ -31,7 +31,7 @@ class StringBatch {
   }
 
   /// Parquet's seed is fixed.
-  void hash_into(std::uint64_t* hashes, std::uint64_t /*seed*/) {
+  void hash_into(std::uint64_t* hashes, std::size_t /*count*/, std::uint64_t /*seed*/) {
     sort_by_length();
     dispatch([this, hashes](auto isa) ROUGHLY_KERNEL {
       for (std::size_t length = 0, first = 0; first < size_; ++length) {
