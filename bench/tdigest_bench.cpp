@@ -29,13 +29,19 @@ auto our_digest(const Input<double>& values) {
 
 /// `side_of(entrant)` is the work to time.
 template <class SideOf>
-void compare_digests(const std::string& operation, const Input<double>& values, SideOf side_of,
-                     const Targets& targets = {}) {
+std::vector<Side> peer_sides(const Input<double>& values, SideOf side_of) {
   std::vector<Side> peers;
   peer::for_each_tdigest(centroids, [&](const char* name, auto make) {
     peers.push_back(side_of(entrant(name, values, make, mean_rank_error(values))));
   });
-  compare({"tdigest/" + operation + "/" + values.name, side_of(our_digest(values)), peers, targets});
+  return peers;
+}
+
+template <class SideOf>
+void compare_digests(const std::string& operation, const Input<double>& values, SideOf side_of,
+                     const Targets& targets = {}) {
+  compare({"tdigest/" + operation + "/" + values.name, side_of(our_digest(values)),
+           peer_sides(values, side_of), targets});
 }
 
 void compare_inserts(const Input<double>& values, const Targets& targets) {
@@ -54,6 +60,12 @@ void add_rows() {
                                           Distribution::drifting, Distribution::few_distinct}) {
     compare_inserts(value_stream(distribution, length), {});
   }
+
+  // Half the centroids take no more memory than the peers' 200.
+  const auto make_smaller = [] { return roughly::TDigest<double>({.compression = centroids / 2}); };
+  compare({"tdigest/insert/" + values.name + "/compression 100",
+           inserting(entrant("roughly", values, make_smaller, mean_rank_error(values))),
+           peer_sides(values, [](const auto& digest) { return inserting(digest); }), on_long_streams});
 
   const auto any_quantile = [random = Random(0)](const auto& digest) mutable {
     return digest.quantile(random.uniform());

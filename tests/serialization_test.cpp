@@ -154,3 +154,16 @@ TEST_CASE("Compound keys are saved, and one that does not fit its type is refuse
   CHECK((!fits(std::int8_t{}, encoded(128)) && !fits(false, encoded(2)) && !fits(0.0F, encoded(0.1))));
   CHECK((!fits(0.0F, encoded(1e300)) && !fits(std::array<char, 2>{}, encoded(std::string("abc")))));
 }
+
+TEST_CASE("An image too large for the cache is checked as it is read") {
+  using Counts = CountMinSketch<std::uint64_t>;
+  Counts counts({.width = 50'001, .depth = 3});
+  counts.insert(7, std::uint64_t{1} << 40);
+  const Image image = serialize(counts);
+  CHECK(deserialize<Counts>(image) == counts);
+  for (const std::size_t at : {std::size_t{60}, std::size_t{90}, image.size() / 2, image.size() - 1}) {
+    Image damaged = image;
+    damaged[at] ^= std::byte{1};
+    throws<FormatError>("checksum", [&] { return deserialize<Counts>(damaged); });
+  }
+}

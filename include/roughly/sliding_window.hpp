@@ -98,9 +98,8 @@ class SlidingWindow : public detail::KeyTypesOf<Sketch> {
   template <class Keys, detail::ResultsOf<bool> Results>
     requires requires(const Sketch& pane, Keys& keys, Results& results) { pane.contains_many(keys, results); }
   std::size_t contains_many(Keys&& keys, Results&& results) const {
-    return answer_all<bool>(
-        keys, results, [](const auto& state, auto... hashes) { return state.contains(hashes...); },
-        detail::either);
+    return answer_all<bool>(keys, results,
+                            [](const auto& state, auto... hashes) { return state.contains(hashes...); });
   }
 
   /// The sum of the panes' estimates for the key. For a CountMinSketch that is never below the true count,
@@ -122,9 +121,8 @@ class SlidingWindow : public detail::KeyTypesOf<Sketch> {
   template <class Keys, detail::ResultsOf<std::uint64_t> Counts>
     requires requires(const Sketch& pane, Keys& keys, Counts& counts) { pane.estimate_many(keys, counts); }
   void estimate_many(Keys&& keys, Counts&& counts) const {
-    answer_all<std::uint64_t>(
-        keys, counts, [](const auto& state, auto... hashes) { return state.estimate(hashes...); },
-        [](std::uint64_t a, std::uint64_t b) { return detail::saturating_add(a, b); });
+    answer_all<std::uint64_t>(keys, counts,
+                              [](const auto& state, auto... hashes) { return state.estimate(hashes...); });
   }
 
   /// Merges panes of the same age, on a copy of the window so that a failure changes nothing. Throws
@@ -238,13 +236,13 @@ class SlidingWindow : public detail::KeyTypesOf<Sketch> {
     }
   }
 
-  template <class Answer, class Keys, class Results, class Ask, class Combine>
-  std::size_t answer_all(Keys& keys, Results& results, Ask ask, Combine combine) const {
+  template <class Answer, class Keys, class Results, class Ask>
+  std::size_t answer_all(Keys& keys, Results& results, Ask ask) const {
     const auto ask_pane = [&](std::size_t age, auto... hashes) {
       return ask(detail::Access::state(ring_[age]), hashes...);
     };
     return detail::answer_all<Answer>(detail::Access::keys(current()), keys, results, [&](auto... hashes) {
-      return detail::fold_answers(ring_.present(), ask_pane, combine, hashes...);
+      return detail::fold_answers(ring_.present(), ask_pane, hashes...);
     });
   }
 

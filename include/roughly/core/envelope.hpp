@@ -182,4 +182,38 @@ Result<Sketch> read_payload(Reader& in, const Context&... context) {
   return sketch;
 }
 
+/// Reads what follows `header` straight into the sketch's tables, summing each piece while it is in the
+/// cache. `fetch(span)` fills a span and says how far it got. The payload is known to be there.
+template <HasCodec Sketch, class Fetch, class... Context>
+Result<Sketch> read_in_one_pass(Fetch fetch, Bytes header, std::uint64_t payload_size,
+                                const Context&... context) {
+  Checksum checksum;
+  checksum.add(header);
+  bool is_whole = true;
+  auto fetch_and_sum = [&](std::span<std::byte> bytes) {
+    for_each_piece(bytes, [&](std::span<std::byte> piece) {
+      const std::size_t got = fetch(piece);
+      checksum.add(piece.first(got));
+      is_whole &= got == piece.size();
+    });
+    return is_whole;
+  };
+  Reader in(fetch_and_sum, payload_size);
+  Result<Sketch> sketch = read_payload<Sketch>(in, context...);
+
+  // Damage is the likelier cause of a broken invariant, so the checksum has the last word.
+  std::array<std::byte, 4096> rest{};
+  for (std::uint64_t left = in.remaining(); left > 0 && is_whole;
+       left -= least<std::uint64_t>(left, rest.size())) {
+    fetch_and_sum(std::span(rest).first(narrow<std::size_t>(least<std::uint64_t>(left, rest.size()))));
+  }
+  if (!is_whole || fetch(std::span(rest).first(checksum_size)) != checksum_size) {
+    return FormatError("the data is cut short");
+  }
+  if (load_little_endian<std::uint64_t>(rest.data()) != checksum.value()) {
+    return FormatError(checksum_mismatch);
+  }
+  return sketch;
+}
+
 }  // namespace roughly::detail

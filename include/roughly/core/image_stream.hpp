@@ -1,7 +1,6 @@
 #pragma once
 // Reads one image from a stream, and leaves the stream just after it.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <ios>
@@ -10,7 +9,6 @@
 #include <span>
 #include <vector>
 
-#include "roughly/core/checksum.hpp"
 #include "roughly/core/envelope.hpp"
 #include "roughly/core/serialization.hpp"
 
@@ -48,35 +46,6 @@ Result<Sketch> read_through_copy(std::istream& stream, const Header& header, std
   return try_deserialize<Sketch>(image, context...);
 }
 
-/// Reads straight into the sketch's tables. The payload is known to be there.
-template <class Sketch, class... Context>
-Result<Sketch> read_in_place(std::istream& stream, const Header& header, std::uint64_t payload_size,
-                             const Context&... context) {
-  Checksum checksum;
-  checksum.add(header);
-  auto read_and_sum = [&](std::span<std::byte> bytes) {
-    for_each_piece(bytes,
-                   [&](std::span<std::byte> piece) { checksum.add(piece.first(read_some(stream, piece))); });
-    return !stream.fail();
-  };
-  Reader in(read_and_sum, payload_size);
-  Result<Sketch> sketch = read_payload<Sketch>(in, context...);
-
-  // Damage is the likelier cause of a broken invariant, so the checksum has the last word.
-  std::array<std::byte, 4096> rest{};
-  for (std::uint64_t left = in.remaining(); left > 0 && stream;
-       left -= least<std::uint64_t>(left, rest.size())) {
-    read_and_sum(std::span(rest).first(narrow<std::size_t>(least<std::uint64_t>(left, rest.size()))));
-  }
-  if (read_some(stream, std::span(rest).first(checksum_size)) != checksum_size) {
-    return FormatError("the data is cut short");
-  }
-  if (load_little_endian<std::uint64_t>(rest.data()) != checksum.value()) {
-    return FormatError(checksum_mismatch);
-  }
-  return sketch;
-}
-
 template <class Sketch, class... Context>
 Result<Sketch> read_image(std::istream& stream, const Context&... context) {
   constexpr std::uint64_t worth_seeking = 1 << 16;
@@ -94,7 +63,8 @@ Result<Sketch> read_image(std::istream& stream, const Context&... context) {
   if (Reader faults(header); !require_length(faults, *payload_size, header_size + *left, false)) {
     return faults.error();
   }
-  return read_in_place<Sketch>(stream, header, *payload_size, context...);
+  const auto fetch = [&stream](std::span<std::byte> into) { return read_some(stream, into); };
+  return read_in_one_pass<Sketch>(fetch, header, *payload_size, context...);
 }
 
 }  // namespace roughly::detail

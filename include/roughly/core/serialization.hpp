@@ -53,12 +53,22 @@ std::size_t serialize_into(const Sketch& sketch, std::span<std::byte> buffer) {
 /// order.
 template <detail::HasCodec Sketch, class... Context>
 Result<Sketch> try_deserialize(std::span<const std::byte> bytes, const Context&... context) {
-  const auto payload = detail::open_image(bytes, detail::identity_of<Sketch>());
+  const bool fits_cache = bytes.size() <= std::size_t{1}
+                                              << 20;  // Then a separate pass for the checksum is free.
+  const auto payload = detail::open_image(bytes, detail::identity_of<Sketch>(), fits_cache);
   if (!payload) {
     return payload.error();
   }
-  Reader in(*payload);
-  return detail::read_payload<Sketch>(in, context...);
+  if (fits_cache) {
+    Reader in(*payload);
+    return detail::read_payload<Sketch>(in, context...);
+  }
+  const auto fetch = [in = Reader(bytes.subspan(detail::header_size))](std::span<std::byte> into) mutable {
+    in.read_bytes(into);
+    return into.size();
+  };
+  return detail::read_in_one_pass<Sketch>(fetch, bytes.first(detail::header_size), payload->size(),
+                                          context...);
 }
 
 /// As try_deserialize, but throws the FormatError.

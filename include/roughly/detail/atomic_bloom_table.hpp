@@ -48,8 +48,8 @@ struct AtomicLayout : Layout {
   }
 
   template <class Isa>
-  ROUGHLY_INLINE static bool has(Isa isa, const std::byte* block, std::uint64_t pattern) {
-    return has_all(block, bits_of(isa, pattern));
+  ROUGHLY_INLINE static std::uint8_t lacks(Isa isa, const std::byte* block, std::uint64_t pattern) {
+    return has_all(block, bits_of(isa, pattern)) ? 0 : 1;
   }
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 // Inserts and queries on the blocks of a Bloom filter, plain or counting.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -114,13 +115,16 @@ struct BlockKernels {
 
   /// Keeps what each key lacks as the comparison gave it, and turns that into answers a vector at a time.
   static void contains(const std::byte* table, BlockGeometry geometry, const HashBatch& batch, bool* found) {
+    if (geometry.rounds > 1) {
+      std::fill_n(found, batch.size, false);  // A test for the first round would be mispredicted.
+    }
     dispatch([=, lacking = reinterpret_cast<std::uint8_t*>(found)]<class Isa>(Isa isa) ROUGHLY_KERNEL {
-      touch_blocks<Layout>(isa, batch, table, geometry,
-                           [=](std::size_t index, std::uint32_t round, std::size_t offset,
-                               std::uint64_t pattern) ROUGHLY_KERNEL {
-                             const std::uint8_t here = Layout::lacks(isa, table + offset, pattern);
-                             lacking[index] = round == 0 ? here : narrow<std::uint8_t>(lacking[index] | here);
-                           });
+      touch_blocks<Layout>(
+          isa, batch, table, geometry,
+          [=](std::size_t index, std::uint32_t, std::size_t offset, std::uint64_t pattern) ROUGHLY_KERNEL {
+            const std::uint8_t here = Layout::lacks(isa, table + offset, pattern);
+            lacking[index] = geometry.rounds == 1 ? here : narrow<std::uint8_t>(lacking[index] | here);
+          });
       for_each_vector<std::uint8_t>(
           isa, batch.size, [=]<class Flags>(std::size_t at, const Flags&) ROUGHLY_KERNEL {
             (Flags(1) - least(Flags::load(lacking + at), Flags(1))).store(lacking + at);

@@ -194,8 +194,8 @@ class BloomLayers {
 
   void contains_in_first(std::size_t count, const HashBatch& batch, bool* found) const {
     fold_answers(
-        count, [this](std::size_t index, auto... hashes) { layers_[index].contains(hashes...); }, either,
-        batch, found);
+        count, [this](std::size_t index, auto... hashes) { layers_[index].contains(hashes...); }, batch,
+        found);
   }
 
   /// The full layers do not change, so they can be asked about all the keys first.

@@ -236,16 +236,45 @@ class CountMinTable {
                  });
   }
 
+  /// The halves of the counters are added apart, since no row is long enough for those sums to wrap.
+  static std::uint64_t saturating_sum(std::span<const Counter> row) {
+    return dispatch([row]<class Isa>(Isa) ROUGHLY_KERNEL {
+      using Words = VecOf<Isa, std::uint64_t>;
+      Words highs;
+      Words lows;
+      for (std::size_t at = 0; at < row.size(); at += Words::lanes) {
+        Words counts;
+        if (at + Words::lanes <= row.size()) {
+          counts = Words::load(&row[at]);
+        } else {
+          load_first(counts, &row[at], row.size() - at);
+        }
+        highs = highs + (counts >> 32);
+        lows = lows + (counts & Words(low_half));
+      }
+      std::uint64_t sum = 0;
+      for (std::size_t lane = 0; lane < Words::lanes; ++lane) {
+        const std::uint64_t high = highs[lane] > low_half ? largest<std::uint64_t> : highs[lane] << 32;
+        sum = saturating_add(saturating_add(sum, high), lows[lane]);
+      }
+      return sum;
+    });
+  }
+
   /// A row adds up to the total, or to less if it was updated conservatively, rounded or saturated.
   [[nodiscard]] bool rows_agree_with_total() const {
     for (std::size_t first = 0; first < table_.size() && total() != largest<std::uint64_t>;
          first += shape_.width) {
+      const auto row = table_.cells().subspan(first, shape_.width);
       std::uint64_t sum = 0;
       bool has_stuck_counter = false;
-      for (const Counter count : table_.cells().subspan(first, shape_.width)) {
-        const bool is_stuck = is_narrow && count == largest<Counter>;
-        has_stuck_counter |= is_stuck;
-        sum = saturating_add(sum, is_stuck && was_decayed() ? 0 : count);
+      if constexpr (is_narrow) {
+        for (const Counter count : row) {
+          has_stuck_counter |= count == largest<Counter>;
+          sum += count == largest<Counter> && was_decayed() ? 0U : count;
+        }
+      } else {
+        sum = saturating_sum(row);
       }
       if (sum > total() || (sum < total() && !shape_.conservative && !was_decayed() && !has_stuck_counter)) {
         return false;

@@ -36,7 +36,7 @@ class CuckooBuckets {
 
   CuckooBuckets(std::uint32_t pairs, std::uint32_t bits)
       : pairs_(pairs), bits_(bits), slot_mask_((std::uint64_t{1} << bits) - 1) {
-    for (std::uint32_t slot = 0; fits_word() && slot < bucket_slots; ++slot) {
+    for (std::uint32_t slot = 0; slot < slots_per_word(); ++slot) {
       low_bits_ |= std::uint64_t{1} << (slot * bits);
     }
     high_bits_ = low_bits_ << (bits - 1);
@@ -131,8 +131,13 @@ class CuckooBuckets {
       const auto right = load_little_endian<std::uint64_t>(table + place[1]) >> right_shift();
       return ((zero_slots(left ^ copies) | zero_slots(right ^ copies)) & high_bits_) != 0;
     } else {
-      return (matches(slots_at(table, left_bit(place)), place[2]) |
-              matches(slots_at(table, right_bit(place)), place[2])) != 0;
+      const std::uint64_t copies = place[2] * low_bits_;
+      const auto look = [&](std::uint32_t slot) ROUGHLY_KERNEL {
+        const std::uint32_t offset = slot * bits_;
+        return zero_slots(read(table, left_bit(place) + offset, largest<std::uint64_t>) ^ copies) |
+               zero_slots(read(table, right_bit(place) + offset, largest<std::uint64_t>) ^ copies);
+      };
+      return ((look(0) | look(2) | (slots_per_word() == 1 ? look(1) | look(3) : 0)) & high_bits_) != 0;
     }
   }
 
@@ -197,12 +202,18 @@ class CuckooBuckets {
       const std::uint64_t left = taken_slots<InWord>(pair, 0);
       const std::uint64_t right = taken_slots<InWord>(pair + (bits_ / 2), right_shift());
       gaps |= ((left >> flag_distance) & ~left) | ((right >> flag_distance) & ~right);
-      count += narrow<std::uint64_t>(std::popcount(left) + std::popcount(right));
+      count +=
+          narrow<std::uint64_t>(std::popcount(InWord ? left | (right >> 1) : left | (right << bucket_slots)));
     }
     return gaps == 0 ? std::optional(count) : std::nullopt;
   }
 
  private:
+  /// How many slots one word holds, at whichever bit of a byte it has to start.
+  [[nodiscard]] ROUGHLY_INLINE std::uint32_t slots_per_word() const {
+    return fits_word() ? bucket_slots : (2 * bits_ <= max_bits ? 2 : 1);
+  }
+
   /// The middle of a square. With steps that are linear in the fingerprint, chains of moves keep arriving at
   /// the same few buckets, and a large table of narrow fingerprints refuses keys early.
   template <class Word>
@@ -274,7 +285,7 @@ class CuckooBuckets {
   std::uint32_t pairs_;
   std::uint32_t bits_;
   std::uint64_t slot_mask_;
-  std::uint64_t low_bits_ = 0;   ///< The lowest bit of each slot of a bucket that fits a word,
+  std::uint64_t low_bits_ = 0;   ///< The lowest bit of each slot of a word,
   std::uint64_t high_bits_ = 0;  ///< and the highest.
 };
 

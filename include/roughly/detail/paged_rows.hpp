@@ -63,8 +63,8 @@ class PagedRows {
  private:
   using Page = Table<std::uint32_t, Allocator>;
 
-  /// 1 MiB, which is also the most that lies unused.
-  static constexpr std::size_t page_words = std::size_t{1} << 18;
+  /// 8 MiB: enough to be given huge pages, and the most that lies unused.
+  static constexpr std::size_t page_words = std::size_t{1} << 21;
 
   [[nodiscard]] Row full_rows() const noexcept { return Row{1} << full_shift_; }
 
