@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -52,6 +53,34 @@ struct Salted {
 
   std::uint64_t operator()(std::uint64_t key, std::uint64_t seed) const { return hash_of(key + salt) + seed; }
   [[nodiscard]] std::uint64_t fingerprint() const { return salt; }
+};
+
+struct SaltedWithoutDefault : Salted {
+  explicit SaltedWithoutDefault(std::uint64_t given) : Salted{given} {}
+};
+
+/// The numbers from 0 as text, each written over the last, as std::views::transform can do.
+struct ReusedBuffer : std::ranges::view_base {
+  struct Iterator {
+    using value_type = std::string;
+    using difference_type = std::ptrdiff_t;
+    std::string* buffer = nullptr;
+    int number = 0;
+
+    const std::string& operator*() const { return *buffer = std::to_string(number); }
+    Iterator& operator++() {
+      ++number;
+      return *this;
+    }
+    Iterator operator++(int) { return {buffer, number++}; }
+    bool operator==(const Iterator&) const = default;
+  };
+
+  std::string* buffer = nullptr;
+  int count = 0;
+
+  [[nodiscard]] Iterator begin() const { return {buffer, 0}; }
+  [[nodiscard]] Iterator end() const { return {buffer, count}; }
 };
 
 }  // namespace
@@ -193,4 +222,20 @@ TEST_CASE("Strings of every length hash alike in a batch, alone and beforehand")
   prehashed.insert_many(hashes);
   CHECK((batched == laws::filled(blank, keys) && batched == prehashed &&
          batched == laws::filled(blank, hashes)));
+}
+
+TEST_CASE("A hasher that has no default is saved, and given back to the loader") {
+  using Counter = HyperLogLog<std::uint64_t, SaltedWithoutDefault>;
+  static_assert(Serializable<Counter>);
+  Counter counter({}, SaltedWithoutDefault(1));
+  counter.insert_many({5, 6});
+  CHECK(deserialize<Counter>(serialize(counter), SaltedWithoutDefault(1)).estimate() == 2);
+}
+
+TEST_CASE("A view that reuses one buffer for its keys is hashed key by key") {
+  static_assert(std::ranges::forward_range<ReusedBuffer>);
+  std::string buffer;
+  HyperLogLog<std::string> counter;
+  counter.insert_many(ReusedBuffer{{}, &buffer, 100});
+  CHECK(counter.estimate() == 100);
 }

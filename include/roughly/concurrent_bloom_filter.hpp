@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <utility>
 
 #include "roughly/bloom_filter.hpp"
@@ -37,7 +38,7 @@ class ConcurrentBloomFilter : public detail::Sketch<ConcurrentBloomFilter<Key, H
     this->state().insert(this->hash(key));
   }
 
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   void insert_many(Keys&& keys) {
     this->insert_all(keys);
   }

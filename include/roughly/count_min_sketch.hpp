@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <ranges>
 
 #include "roughly/core/arguments.hpp"
@@ -27,7 +28,7 @@ class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, All
     this->state().insert(this->hash(key), weight.count());
   }
 
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {
     this->insert_all(keys);
   }
@@ -45,7 +46,7 @@ class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, All
   }
 
   /// Writes `estimate` of each key to `counts`, which must be long enough.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<std::uint64_t> Counts>
+  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<Counter> Counts>
   ROUGHLY_INLINE void estimate_many(Keys&& keys, Counts&& counts) const {
     this->template answer_all<std::uint64_t>(
         keys, counts, [this](auto... hashes) ROUGHLY_KERNEL { return this->state().estimate(hashes...); });

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "roughly/core/sketch.hpp"
 #include "roughly/detail/counting_table.hpp"
@@ -31,7 +32,7 @@ class CountingBloomFilter : public detail::Sketch<CountingBloomFilter<Key, H, Al
     this->state().insert(this->hash(key));
   }
 
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {
     this->insert_all(keys);
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "roughly/core/sketch.hpp"
 #include "roughly/detail/cuckoo_table.hpp"
@@ -43,7 +44,7 @@ class CuckooFilter
   }
 
   /// Throws FilterFull at the first key without room. Its `inserted()` is the number of keys before that one.
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {
     insert_until_full(
         keys, [this](std::uint64_t hash, std::size_t inserted) { this->state().refuse(hash, inserted); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <ranges>
 
 #include "roughly/core/arguments.hpp"
@@ -30,7 +31,7 @@ class DistinctCounter : public detail::Sketch<DistinctCounter<Key, H, Registers,
     this->state().insert(key_hash);
   }
 
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {
     if constexpr (detail::SkippingHasher<H>) {
       for (const std::ranges::range_value_t<Keys>& key : keys) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <vector>
 
@@ -30,7 +31,7 @@ class MinHash : public detail::Sketch<MinHash<Key, H, Allocator>, Key, H, detail
     this->state().insert(this->hash(key));
   }
 
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {
     // While the set is small each call is a pass over the slots, so even a short batch gains.
     if (this->state().complete()) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <ranges>
 #include <span>
 
@@ -46,7 +47,7 @@ class ScalableBloomFilter
   }
 
   /// Throws FilterFull at the first key without room. Its `inserted()` is the number of keys before that one.
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   void insert_many(Keys&& keys) {
     insert_if_absent_many(keys, detail::NoResults{});
   }

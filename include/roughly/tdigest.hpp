@@ -82,7 +82,7 @@ class TDigest {
 
   /// Throws InvalidValue at the first value that is not finite. Its `inserted()` is the number before that
   /// one.
-  template <detail::NumbersFor<Value> Values>
+  template <detail::NumbersFor<Value> Values = std::initializer_list<Value>>
   ROUGHLY_INLINE void insert_many(Values&& values) {
     insert_finite(values, detail::refuse_value);
   }

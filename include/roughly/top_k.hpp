@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <ranges>
 #include <vector>
 
@@ -37,7 +38,7 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
     add(key, this->hash(key), weight.count());
   }
 
-  template <std::ranges::input_range Keys>
+  template <std::ranges::input_range Keys = std::initializer_list<Key>>
     requires detail::RealKey<std::ranges::range_value_t<Keys>, Key, H>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {
     this->keys().for_each_with_key(

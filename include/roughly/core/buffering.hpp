@@ -27,6 +27,14 @@ ROUGHLY_INLINE bool is_short(Items& items) {
   }
 }
 
+/// A range whose elements stay where they are while it is read. A view, even one that gives references, may
+/// make each element on the fly in a buffer that it reuses.
+template <class Items>
+concept StoredRange =
+    std::ranges::contiguous_range<Items> ||
+    (std::ranges::forward_range<Items> && !std::ranges::enable_view<std::remove_cvref_t<Items>> &&
+     std::is_lvalue_reference_v<std::ranges::range_reference_t<Items>>);
+
 /// Calls `set(index, item)` for up to `Capacity` items, then `flush(count)`, and so on until the range ends
 /// or `flush` returns false. If `set` or the range throws, the items before that one are flushed first.
 template <std::size_t Capacity, std::ranges::input_range Items, class Set, class Flush>

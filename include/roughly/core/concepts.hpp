@@ -32,13 +32,21 @@ concept SkippingHasher = requires { std::uint64_t{H::uncounted}; };
 template <class Sketch>
 concept HasHasher = requires { typename Sketch::hasher_type; };
 
-/// Serializable but for the hasher's name. Saving accepts this, and then explains what is missing.
-template <class Sketch>
-concept HasCodec = requires(const Sketch& sketch, Writer& out, Reader& in) {
-  std::string_view{Sketch::kind};
-  sketch.write_to(out);
-  { Sketch::read_from(in) } -> std::convertible_to<Result<Sketch>>;
+template <class Sketch, class... Context>
+concept ReadableWith = requires(Reader& in, const Context&... context) {
+  { Sketch::read_from(in, context...) } -> std::convertible_to<Result<Sketch>>;
 };
+
+/// Serializable but for the hasher's name. Saving accepts this, and then explains what is missing. A hasher
+/// or an allocator that has no default must be given to the loader.
+template <class Sketch>
+concept HasCodec =
+    requires(const Sketch& sketch, Writer& out) {
+      std::string_view{Sketch::kind};
+      sketch.write_to(out);
+    } && (ReadableWith<Sketch, typename Sketch::hasher_type, typename Sketch::allocator_type> ||
+          ReadableWith<Sketch, typename Sketch::hasher_type> ||
+          ReadableWith<Sketch, typename Sketch::allocator_type> || ReadableWith<Sketch>);
 
 template <class H>
 std::string_view hasher_id() {

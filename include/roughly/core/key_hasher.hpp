@@ -100,9 +100,7 @@ class KeyHasher {
   /// Calls `visit(key, hash)` for each key in order.
   template <KeysFor<Key, H> Keys, class Visit>
   ROUGHLY_INLINE void for_each_with_key(Keys&& keys, Visit visit) const {
-    // Other ranges may make their keys on the fly, and differently each time.
-    if constexpr (std::ranges::forward_range<Keys> &&
-                  std::is_lvalue_reference_v<std::ranges::range_reference_t<Keys>>) {
+    if constexpr (StoredRange<Keys>) {
       if (!is_short(keys)) {
         for_each_batch(keys, [next = std::ranges::begin(keys), visit](const HashBatch& batch) mutable {
           auto key = next;
@@ -126,10 +124,6 @@ class KeyHasher {
         std::same_as<Argument, Prehashed> ||
         (family == Family::integer && std::is_integral_v<Argument> &&
          sizeof(Argument) == sizeof(std::uint64_t) && sizeof(Key) == sizeof(std::uint64_t));
-    // Whether a key's bytes outlive the step to the next key.
-    constexpr bool stay_put = std::ranges::forward_range<Keys> &&
-                              (std::is_lvalue_reference_v<std::ranges::range_reference_t<Keys>> ||
-                               std::ranges::borrowed_range<Argument>);
     const auto consume_words = [&](const void* words, std::size_t size) {
       return size == 0 || consume(HashBatch{.words = words,
                                             .size = size,
@@ -140,7 +134,7 @@ class KeyHasher {
     if constexpr (are_words && std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>) {
       consume_words(std::ranges::data(keys), narrow<std::size_t>(std::ranges::size(keys)));
     } else if constexpr ((family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>)) &&
-                         ByteArgument<Argument> && stay_put) {
+                         ByteArgument<Argument> && StoredRange<Keys>) {
       using Strings = typename StringBatchOf<H>::type;
       std::array<std::uint64_t, Strings::capacity> words;
       Strings strings;
