@@ -79,10 +79,9 @@ class CountMinTable {
                 ROUGHLY_KERNEL { raise_to_estimate(counters, shape, hash, 1); });
       });
     } else if (may_saturate()) {
-      touch_all(counters, batch,
-                [](std::size_t, Counter& count) ROUGHLY_KERNEL { count = saturating_add(count, 1); });
+      touch_all(counters, batch, [](Counter& count) ROUGHLY_KERNEL { count = saturating_add(count, 1); });
     } else {
-      touch_all(counters, batch, [](std::size_t, Counter& count) ROUGHLY_KERNEL { ++count; });
+      touch_all(counters, batch, [](Counter& count) ROUGHLY_KERNEL { ++count; });
     }
   }
 
@@ -96,9 +95,10 @@ class CountMinTable {
   void estimate(const HashBatch& batch, std::uint64_t* counts) const {
     std::fill_n(counts, batch.size, table_.data() == nullptr ? 0 : largest<std::uint64_t>);
     if (table_.data() != nullptr) {
-      touch_all(table_.data(), batch, [counts](std::size_t index, Counter count) ROUGHLY_KERNEL {
-        counts[index] = least<std::uint64_t>(counts[index], count);
-      });
+      constexpr std::uint32_t rows_at_once = 5;
+      const std::uint32_t grouped = shape_.depth - (shape_.depth % rows_at_once);
+      lower_to_rows<rows_at_once>(0, grouped, batch, counts);
+      lower_to_rows<1>(grouped, shape_.depth, batch, counts);
     }
   }
 
@@ -222,18 +222,46 @@ class CountMinTable {
     for_each_row(counters, shape, hash, [=](Counter& count) ROUGHLY_KERNEL { count = most(count, reached); });
   }
 
-  /// Calls `touch(key's index, counter)` for each counter of each key.
-  template <class Cell, class Touch>
-  void touch_all(Cell* counters, const HashBatch& batch, Touch touch) const {
-    dispatch([&batch, counters, touch, width = shape_.width, depth = shape_.depth, bytes = bytes()](auto isa)
-                 ROUGHLY_KERNEL {
-                   run_pipeline(
-                       isa, batch, bytes, depth,
-                       [=](const auto& hashes, std::uint32_t row)
-                           ROUGHLY_KERNEL { return std::array{offset_of(hashes, row, width)}; },
-                       [=](std::size_t index, std::uint32_t, const auto& offset)
-                           ROUGHLY_KERNEL { touch(index, at_byte_offset(counters, offset[0])); });
-                 });
+  /// Calls `touch(counter)` for each counter of each key.
+  template <class Touch>
+  void touch_all(Counter* counters, const HashBatch& batch, Touch touch) const {
+    dispatch([&batch, counters, touch, shape = shape_, bytes = bytes()](auto isa) ROUGHLY_KERNEL {
+      run_pipeline(
+          isa, batch, bytes, shape.depth,
+          [=](const auto& hashes, std::uint32_t row)
+              ROUGHLY_KERNEL { return std::array{offset_of(hashes, row, shape.width)}; },
+          [=](std::size_t, std::uint32_t, const auto& offset)
+              ROUGHLY_KERNEL { touch(at_byte_offset(counters, offset[0])); });
+    });
+  }
+
+  /// Lowers each count to the key's counters in the rows from `first` to before `end`, `Rows` at a time.
+  template <std::uint32_t Rows>
+  void lower_to_rows(std::uint32_t first, std::uint32_t end, const HashBatch& batch,
+                     std::uint64_t* counts) const {
+    if (first == end) {
+      return;
+    }
+    dispatch([=, &batch, counters = table_.data(), width = shape_.width,
+              bytes = bytes()](auto isa) ROUGHLY_KERNEL {
+      const auto locate = [=]<class Words>(const Words& hashes, std::uint32_t group) ROUGHLY_KERNEL {
+        std::array<Words, Rows> offsets;
+        ROUGHLY_UNROLL
+        for (std::uint32_t row = 0; row < Rows; ++row) {
+          offsets[row] = offset_of(hashes, first + (group * Rows) + row, width);
+        }
+        return offsets;
+      };
+      const auto lower = [=](std::size_t index, std::uint32_t, const auto& offsets) ROUGHLY_KERNEL {
+        std::uint64_t count = counts[index];
+        ROUGHLY_UNROLL
+        for (std::uint32_t row = 0; row < Rows; ++row) {
+          count = least<std::uint64_t>(count, at_byte_offset(counters, offsets[row]));
+        }
+        counts[index] = count;
+      };
+      run_pipeline<Rows>(isa, batch, bytes, (end - first) / Rows, locate, lower);
+    });
   }
 
   /// The halves of the counters are added apart, since no row is long enough for those sums to wrap.

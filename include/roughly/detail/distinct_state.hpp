@@ -108,8 +108,11 @@ class DistinctState {
     return sorted;
   }
 
-  /// The memory stays, as room for tokens.
+  /// The memory stays as room for tokens, unless it is less than any set of them has.
   void clear() noexcept {
+    if (table_.size() < cache_line) {
+      table_.release();
+    }
     table_.clear();
     contents_ = {};
   }

@@ -71,7 +71,8 @@ class Distribution {
     const double surely_too_little = q * total_ * (1 - rounding);
     std::size_t index = 0;
     double rank = 0;
-    while (rank + weight(index) < surely_too_little || (rank + weight(index)) / total_ < q) {
+    while (index + 1 < size_ &&
+           (rank + weight(index) < surely_too_little || (rank + weight(index)) / total_ < q)) {
       rank += weight(index++);
     }
     const Span span = span_of(index, rank);

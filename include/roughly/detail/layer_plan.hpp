@@ -59,10 +59,11 @@ struct LayerPlan {
 
   /// What layer `index` holds if there is room. The rates of all layers add up to less than `rate`.
   [[nodiscard]] FilterTarget full_target(std::size_t index) const {
-    FilterTarget target{.capacity = most(initial_capacity, smallest_layer), .rate = rate * (1 - tightening)};
+    FilterTarget target{.capacity = most(initial_capacity, smallest_layer),
+                        .rate = share_of(rate, 0 - tightening)};
     for (std::size_t layer = 0; layer < index; ++layer) {
       target.capacity = saturating_add(target.capacity, target.capacity);
-      target.rate *= tightening;
+      target.rate = share_of(target.rate, tightening);
     }
     return target;
   }
@@ -96,8 +97,8 @@ struct LayerPlan {
     const LayerPlan plan{.initial_capacity = in.read<std::uint64_t>(),
                          .rate = in.read<double>(),
                          .max_bytes = in.read<std::uint64_t>()};
-    const FilterTarget first = plan.full_target(0);
-    if (in.require(is_probability(plan.rate) && first.valid() && surely_fits_a_table(first),
+    const FilterTarget first = is_probability(plan.rate) ? plan.full_target(0) : FilterTarget{};
+    if (in.require(first.valid() && surely_fits_a_table(first),
                    "the initial capacity or the false-positive rate is out of range")) {
       in.require(bytes_with(geometry_for<layout::Blocked>(first), 0, 0) <= plan.max_bytes,
                  "max_bytes leaves no room for the first layer");
@@ -108,13 +109,22 @@ struct LayerPlan {
   bool operator==(const LayerPlan&) const = default;
 
  private:
-  /// Each layer's rate over that of the one before. It costs 0.34 bits per key for each doubling.
-  static constexpr double tightening = 0.85;
+  /// Each layer's rate over that of the one before: 0.85, in units of 2^-64. It costs 0.34 bits per key for
+  /// each doubling.
+  static constexpr std::uint64_t tightening = 0xd999'9999'9999'9999;
   /// Smaller layers would save a cache line or two, and cost every later query a probe each.
   static constexpr std::uint64_t smallest_layer = 64;
   /// Covers the filter's object, or one layer's and its alignment. It is not `sizeof`, so that a filter fills
   /// up at the same key on every platform.
   static constexpr std::uint64_t object_allowance = 192;
+
+  /// Rates are saved and compared, so they are multiplied as integers, which every platform rounds alike.
+  static double share_of(double whole, std::uint64_t share) {
+    constexpr int digits = 53;
+    int exponent = 0;
+    const auto mantissa = static_cast<std::uint64_t>(std::ldexp(std::frexp(whole, &exponent), digits));
+    return std::ldexp(static_cast<double>(multiply_high(mantissa, share)), exponent - digits);
+  }
 
   static std::uint64_t bytes_with(BlockGeometry geometry, std::size_t index, std::uint64_t used) {
     return used + (std::uint64_t{geometry.blocks} * layout::Blocked::shape.bytes) +
