@@ -57,8 +57,8 @@ inline int sync_folder(const std::filesystem::path& path) {
   if (folder < 0) {
     return errno == EACCES ? 0 : -1;  // A folder may be open to writing and not to reading.
   }
-  const int result =
-      ::fsync(folder) == 0 || errno == EINVAL ? 0 : -1;  // EINVAL: the file system has no such step.
+  // EINVAL: the file system has no such step.
+  const int result = ::fsync(folder) == 0 || errno == EINVAL ? 0 : -1;
   ::close(folder);
   return result;
 }

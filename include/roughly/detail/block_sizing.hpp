@@ -88,8 +88,8 @@ inline std::uint64_t blocks_needed(BlockShape shape, double keys, double rate, s
 }
 
 inline BlockGeometry smallest_geometry(BlockShape shape, FilterTarget target) {
-  constexpr double worth_another_round =
-      0.995;  // Each round costs a cache miss, so it has to save something.
+  // Each round costs a cache miss, so it has to save something.
+  constexpr double worth_another_round = 0.995;
   const double keys = static_cast<double>(most(target.capacity, 1));
   const double rate = least(target.table_rate(), 0.5);
   const auto textbook_rounds = static_cast<std::uint32_t>(std::ceil(-std::log2(rate) / shape.segments));

@@ -117,8 +117,8 @@ void compress_clusters(ForEach for_each, double total, std::size_t bins, bool ke
   double rank = 0;
   Cluster group;  // Its mean is that of its first member until it is emitted.
   double last_mean = 0;
-  double half_offsets =
-      0;  // From the first member, weighted by share of the total so that nothing overflows.
+  // From the first member, weighted by share of the total so that nothing overflows.
+  double half_offsets = 0;
   const auto finish_group = [&]() ROUGHLY_KERNEL {
     if (half_offsets > 0) {
       const double half = half_offsets / (group.weight * per_total);

@@ -20,8 +20,8 @@ struct CountMinOptions {
   RealSetting confidence{};  ///< The chance that a key's estimate keeps to that; 0.99 unless given.
   CountSetting width{};      ///< Counters in a row.
   CountSetting depth{};      ///< Rows, 1 to 64; 5 unless given.
-  bool conservative =
-      false;  ///< Raises only the counters that must rise: closer, slower, dependent on order.
+  /// Raises only the counters that must rise: closer, slower, dependent on order.
+  bool conservative = false;
   std::uint64_t seed = default_seed;
 };
 

@@ -134,8 +134,8 @@ double estimate_from_registers(std::span<const typename Family::Register> regist
     return rank <= Family::max_rank(precision) ? counts.highest[narrow<std::size_t>(rank)] : 0;
   };
   Likelihood likelihood;
-  std::uint32_t in_view =
-      0;  // The registers whose highest rank is at most `flag_bits` above the current one.
+  // The registers whose highest rank is at most `flag_bits` above the current one.
+  std::uint32_t in_view = 0;
   for (int rank = 0; rank <= Family::flag_bits; ++rank) {
     in_view += highest(rank);
   }

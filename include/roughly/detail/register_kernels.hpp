@@ -64,8 +64,8 @@ void update_registers(std::span<typename Family::Register> registers, int precis
 template <class Family>
 bool all_registers_valid(std::span<const typename Family::Register> registers, int precision) {
   return dispatch([=](auto) ROUGHLY_KERNEL {
-    constexpr std::size_t group =
-        16;  // The fewest registers that there can be. A fixed length is vectorised.
+    // The fewest registers that there can be. A fixed length is vectorised.
+    constexpr std::size_t group = 16;
     std::uint8_t invalid = 0;
     for (std::size_t first = 0; first < registers.size(); first += group) {
       for (std::size_t i = 0; i < group; ++i) {
