@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,51 +14,19 @@
 #include <vector>
 
 #include "roughly/core/arguments.hpp"
-#include "roughly/core/hash.hpp"
 #include "roughly/core/pipeline.hpp"
 #include "roughly/core/reader.hpp"
 #include "roughly/core/sort.hpp"
 #include "roughly/core/table.hpp"
 #include "roughly/core/writer.hpp"
 #include "roughly/detail/distinct_estimator.hpp"
+#include "roughly/detail/distinct_options.hpp"
 #include "roughly/detail/register_codec.hpp"
 #include "roughly/detail/register_family.hpp"
 #include "roughly/detail/register_kernels.hpp"
 #include "roughly/detail/tokens.hpp"
 
-namespace roughly {
-
-/// Give at most one of `precision` and `error`.
-struct DistinctOptions {
-  CountSetting precision{};  ///< There are 2^precision registers; 4 to 24.
-  RealSetting error{};       ///< The largest relative standard error that will do.
-  std::uint64_t seed = default_seed;
-};
-
-namespace detail {
-
-template <class Family>
-double standard_error_at(int precision) {
-  return Family::error_factor / std::sqrt(std::ldexp(1, precision));
-}
-
-template <class Family>
-int precision_for(const DistinctOptions& options) {
-  if (!options.error.has_value()) {
-    return narrow<int>(options.precision.or_else(Family::default_precision)
-                           .within("precision", min_precision, max_precision));
-  }
-  if (options.precision.has_value()) {
-    fail("two sizings are given; give precision or error, not both");
-  }
-  checked_probability("error", options.error);
-  const double error = options.error.within("error", standard_error_at<Family>(max_precision), 1);
-  int precision = min_precision;
-  while (standard_error_at<Family>(precision) > error) {
-    ++precision;
-  }
-  return precision;
-}
+namespace roughly::detail {
 
 template <class Family, class Allocator>
 class DistinctState {
@@ -348,5 +315,4 @@ class DistinctState {
   int precision_;
 };
 
-}  // namespace detail
-}  // namespace roughly
+}  // namespace roughly::detail
