@@ -1,12 +1,4 @@
 // The saved bytes of the composed types never change. ROUGHLY_WRITE_GOLDEN=1 writes them anew.
-#include <algorithm>
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
-#include <iterator>
-#include <span>
-#include <string>
-#include <string_view>
 
 #include "roughly/bloom_filter_view.hpp"
 #include "roughly/concurrent_bloom_filter.hpp"
@@ -14,28 +6,11 @@
 #include "roughly/sharded.hpp"
 #include "support/catch.hpp"
 #include "support/composed_samples.hpp"
-
-namespace {
+#include "support/golden.hpp"
 
 using namespace roughly;
+using support::check_golden;
 using support::Key;
-
-template <class Sketch>
-void check_golden(const std::string& name, const Sketch& sample) {
-  CAPTURE(name);
-  const auto path = std::filesystem::path(ROUGHLY_GOLDEN_DIR) / (name + ".sketch");
-  const char* const asked = std::getenv("ROUGHLY_WRITE_GOLDEN");
-  if (asked != nullptr && std::string_view(asked) == "1") {
-    save(sample, path);
-  }
-  std::ifstream file(path, std::ios::binary);
-  const std::string text{std::istreambuf_iterator<char>(file), {}};
-  const auto golden = std::as_bytes(std::span(text));
-  CHECK(std::ranges::equal(serialize(sample), golden));
-  CHECK((deserialize<Sketch>(golden) == sample));
-}
-
-}  // namespace
 
 TEST_CASE("The composed types' images are the golden ones") {
   check_golden("scalable_bloom", support::scalable_sample());

@@ -13,6 +13,7 @@
 
 #include "roughly/concurrent_bloom_filter.hpp"
 #include "roughly/count_min_sketch.hpp"
+#include "roughly/io.hpp"
 #include "roughly/sharded.hpp"
 #include "roughly/tdigest.hpp"
 #include "support/catch.hpp"

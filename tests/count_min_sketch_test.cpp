@@ -149,21 +149,20 @@ TEST_CASE("A count-min sketch takes weights in batches, and refuses bad ones who
   CHECK((sketch.estimate(0) == 3 && sketch.estimate(1) == 4 && sketch.total() == 7));
 }
 
-TEST_CASE("Decay rounds counts down, and the upper bound allows for it") {
-  Sketch sketch;
-  sketch.insert(1, 1001);
-  double truth = 1001;
-  sketch.decay(1);
-  CHECK(sketch.estimate(1) == 1001);
-  for (int step = 0; step < 60; ++step) {
-    sketch.decay(0.9);
-    truth *= 0.9;
-    REQUIRE(static_cast<double>(sketch.estimate(1)) <= truth);
-    REQUIRE_THAT(static_cast<double>(sketch.bounds(1).upper), WithinAbs(truth + 5.5, 5.5));
+TEMPLATE_TEST_CASE("A count-min sketch's weighted batch is its loop", "", Sketch, Narrow) {
+  Random random(4);
+  TestType looped(
+      {.width = GENERATE(50U, 70'001U), .depth = GENERATE(2U, 7U), .conservative = GENERATE(false, true)});
+  looped.insert(1, 3);
+  looped.decay(GENERATE(1.0, 0.7));
+  TestType batched = looped;
+  std::vector<std::uint64_t> keys(5000);
+  std::vector<std::uint64_t> weights(keys.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    looped.insert(keys[i] = random.skewed(12), weights[i] = i == 3000 ? max64 / 8 : random.below(1000));
   }
-  throws<std::invalid_argument>("factor is 1.5", [&] { sketch.decay(1.5); });
-  sketch.decay(0);
-  CHECK((sketch == Sketch()));
+  batched.insert_many(keys, weights);
+  CHECK(laws::identical(batched, looped));
 }
 
 TEST_CASE("A count-min sketch refuses impossible fields under a valid checksum") {
@@ -175,5 +174,9 @@ TEST_CASE("A count-min sketch refuses impossible fields under a valid checksum")
   refuses<Sketch>("rule", patched(image, state_offset + 24, std::uint8_t{2}));
   refuses<Sketch>("total", patched(image, state_offset + 26, std::uint64_t{9}));
   refuses<Sketch>("total", patched(image, state_offset + 26, std::uint64_t{11}));
+  refuses<Sketch>("fraction bits", patched(image, state_offset + 34, std::uint8_t{17}));
+  refuses<Sketch>("fraction bits",
+                  patched(patched(image, state_offset + 26, max64), state_offset + 34, std::uint8_t{1}));
+  refuses<Narrow>("fraction bits", patched(serialize(Narrow()), state_offset + 34, std::uint8_t{1}));
   refuses<Narrow>("64 bits, not 32", image);
 }

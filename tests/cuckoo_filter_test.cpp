@@ -1,5 +1,6 @@
 #include "roughly/cuckoo_filter.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <set>
@@ -114,7 +115,7 @@ TEST_CASE("Too many copies of one key are refused in so many words, and other ke
   filter.insert_many(numbers(900, 8));
   CHECK((filter.size() == 908 && filter.capacity() == 1000 && filter.memory_bytes() == memory));
   for (std::uint64_t left = Filter::max_copies; left > 0; --left) {
-    REQUIRE((filter.contains(7) && filter.erase(7)));
+    REQUIRE((filter.contains(7) && filter.count(7) == left && filter.erase(7)));
   }
   CHECK((!filter.contains(7) && !filter.erase(7) && filter.size() == 900));
 }
@@ -137,6 +138,36 @@ TEST_CASE("A cuckoo filter refuses impossible fields under a valid checksum") {
   refuses<Filter>("cut short", patched(image, state_offset + 16, std::uint32_t{1} << 30));
   refuses<Filter>("width", patched(image, state_offset + 20, std::uint32_t{7}));
   refuses<Filter>("width", patched(image, state_offset + 20, std::uint32_t{64}));
-  refuses<Filter>("after a free slot", patched(image, state_offset + 25, std::uint8_t{1}));
   refuses<Filter>("padding", patched(image, image.size() - 9, std::uint8_t{1}));
+}
+
+TEST_CASE("A cuckoo filter's batch of counts is its loop") {
+  Filter filter({.capacity = 1000, .false_positive_rate = GENERATE(1e-3, 1e-6)});
+  filter.insert_many(numbers(300));
+  filter.insert_many(numbers(100));
+  std::vector<std::uint8_t> counts(400);
+  filter.count_many(numbers(400), counts);
+  CHECK(
+      std::ranges::equal(counts, numbers(400), {}, {}, [&](std::uint64_t key) { return filter.count(key); }));
+  CHECK((counts[0] == 2 && counts[299] == 1 && counts[300] == 0));
+}
+
+TEST_CASE("A loaded table with free slots anywhere in its buckets loses no key") {
+  const Filter blank({.capacity = 2000, .false_positive_rate = GENERATE(1e-3, 1e-6)});
+  Random random(8);
+  Image image = serialize(blank);
+  for (std::size_t at = state_offset + 24; at < image.size() - 16; at += 1 + random.below(12)) {
+    image[at] = std::byte{1};
+  }
+  const auto strewn = deserialize<Filter>(resealed(image));
+  Filter filter = strewn;
+  std::vector<std::uint64_t> kept;
+  for (const std::uint64_t key : numbers(2500)) {
+    if (filter.try_insert(key)) {
+      kept.push_back(key);
+    }
+  }
+  CHECK((kept.size() > 500 && deserialize<Filter>(serialize(filter)).size() == strewn.size() + kept.size()));
+  CHECK(filter.erase_many(kept) == kept.size());
+  CHECK(deserialize<Filter>(serialize(filter)).size() == strewn.size());
 }

@@ -1,46 +1,24 @@
-// Saved images are the same on every platform and from release to release. After a deliberate change of the
-// format, run these tests with ROUGHLY_WRITE_GOLDEN=1 in the environment to write them again.
-#include <cstdlib>
+// Saved images are the same on every platform and from release to release.
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <string>
+#include <tuple>
+#include <vector>
 
 #include "roughly/io.hpp"
 #include "support/catch.hpp"
+#include "support/golden.hpp"
 #include "support/images.hpp"
 #include "support/samples.hpp"
 
 using namespace roughly;
 using namespace support;
 
-namespace {
-
-template <class Sketch>
-std::filesystem::path golden_file(const std::string& name, const Sketch& sketch) {
-  std::filesystem::path path = std::filesystem::path(ROUGHLY_GOLDEN_DIR) / (name + ".sketch");
-  if (const char* const setting = std::getenv("ROUGHLY_WRITE_GOLDEN");
-      setting != nullptr && *setting == '1') {
-    std::ofstream(path, std::ios::binary) << as_text(serialize(sketch));
-  }
-  return path;
-}
-
-std::string contents(const std::filesystem::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
-
-}  // namespace
-
 TEST_CASE("Each structure saves its golden image, and loads from it") {
-  for_each_sample([]<class Sketch>(const std::string& name, const Sketch& sketch) {
-    CAPTURE(name);
-    const std::filesystem::path path = golden_file(name, sketch);
-    CHECK((as_text(serialize(sketch)) == contents(path)));
-    CHECK((load<Sketch>(path) == sketch));
-  });
+  for_each_sample([](const std::string& name, const auto& sketch) { check_golden(name, sketch); });
+
+  BloomFilter<std::tuple<std::string, std::vector<int>, double>> tuples({.bits = 512});
+  tuples.insert({"a", {-1, 2}, 0.5});
+  check_golden("bloom_of_tuples", tuples);
 }
 
 TEST_CASE("A lossy t-digest from another platform loads, answers and saves as it was") {

@@ -125,7 +125,7 @@ TEST_CASE("The same bytes are the same key, whatever holds them") {
   CHECK(hash_of(std::array<unsigned char, 2>{0xc3, 0xa9}) == hash);
   CHECK(hash_of(std::vector<signed char>{-61, -87}) == hash);
   CHECK(hash_of(std::as_bytes(std::span(text))) == hash);
-  CHECK(hash_of(std::u8string(u8"\u00e9")) == hash);
+  CHECK(hash_of(std::u8string_view(u8"\u00e9")) == hash);
   const HyperLogLog<std::string> sketch;
   CHECK((sketch.hash("\xc3\xa9") == hash && sketch.hash(text.c_str()) == hash));
   CHECK(hash_of(text[0]) == hash_of(0xc3));
@@ -143,6 +143,9 @@ TEST_CASE("Fields do not run together, and a struct is its fields") {
   CHECK(hash_of(Endpoint{1, 80}) == hash_of(std::tuple(1, 80)));
   static_assert(Hash<int>::id == Hash<std::uint64_t>::id && Hash<int>::id != Hash<std::string>::id);
   static_assert(Hash<Texts>::id != Hash<std::string>::id && Hash<int>::id != Hash<double>::id);
+  static_assert(Hash<Texts>::id == "(bytes,bytes)" && Hash<Lists>::id == "([integer],[integer])");
+  static_assert(Hash<Endpoint>::id == Hash<std::array<int, 2>>::id &&
+                Hash<Endpoint>::id == "(integer,integer)");
 }
 
 TEST_CASE("Each bit of an integer flips each bit of its hash half the time", "[statistical]") {

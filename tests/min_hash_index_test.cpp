@@ -196,8 +196,10 @@ TEST_CASE("An index checks its options, and the entries that it loads") {
   const auto refusal = [image = serialize(index)](std::size_t offset, auto value) {
     return support::refusal<Index>(support::patched(image, support::state_offset + offset, value));
   };
-  CHECK_THAT(refusal(0, 0.0), ContainsSubstring("out of range"));
-  CHECK_THAT(refusal(12, std::uint32_t{1} << 30), ContainsSubstring("cut short"));
-  CHECK_THAT(refusal(16, std::uint64_t{2}), ContainsSubstring("repeated"));
-  CHECK_THAT(refusal(24, std::uint32_t{0}), ContainsSubstring("partly empty"));
+  using RealIds = MinHashIndex<Index::key_type, double>;
+  CHECK_THAT(support::refusal<RealIds>(serialize(index)), ContainsSubstring("not of the shape 'float'"));
+  CHECK_THAT(refusal(8, 0.0), ContainsSubstring("out of range"));
+  CHECK_THAT(refusal(20, std::uint32_t{1} << 30), ContainsSubstring("cut short"));
+  CHECK_THAT(refusal(24, std::uint64_t{2}), ContainsSubstring("repeated"));
+  CHECK_THAT(refusal(32, std::uint32_t{0}), ContainsSubstring("partly empty"));
 }

@@ -1,10 +1,12 @@
 #include "roughly/core/serialization.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "roughly/core/key_codec.hpp"
@@ -166,4 +168,32 @@ TEST_CASE("An image too large for the cache is checked as it is read") {
     damaged[at] ^= std::byte{1};
     throws<FormatError>("checksum", [&] { return deserialize<Counts>(damaged); });
   }
+}
+
+TEST_CASE("A sketch of one shape of tuple does not load as another") {
+  using Pairs = HyperLogLog<std::pair<int, int>>;
+  const Image image = serialize(Pairs());
+  refuses<HyperLogLog<std::pair<int, std::string>>>("hasher", image);
+  refuses<HyperLogLog<std::tuple<int, int, int>>>("hasher", image);
+  CHECK(refusal<HyperLogLog<std::tuple<long, char>>>(image).empty());
+}
+
+TEST_CASE("A writer with a buffer gives its sink the same bytes in fewer pieces") {
+  Image direct;
+  Image gathered;
+  std::size_t pieces = 0;
+  auto sink = [&](std::span<const std::byte> piece) {
+    gathered.insert(gathered.end(), piece.begin(), piece.end());
+    ++pieces;
+  };
+  std::array<std::byte, 100> buffer{};
+  for (Writer out : {Writer(direct), Writer(sink, buffer)}) {
+    for (std::uint32_t number = 0; number < 300; ++number) {
+      out.write(number);
+      out.write_repeated(std::byte{1}, number == 200 ? 150 : 0);
+    }
+    CHECK(out.size() == 1350);
+    out.flush();
+  }
+  CHECK((gathered == direct && pieces < 30));
 }

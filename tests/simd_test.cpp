@@ -152,7 +152,7 @@ TEST_CASE("T-digests and TopKs are the same at every level") {
   });
 }
 
-TEST_CASE("The checksum is xxHash's XXH3 at every level, however the bytes arrive") {
+TEST_CASE("The checksum, however the bytes arrive, and a long key's hash are xxHash's at every level") {
   Image bytes(5000);
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     bytes[at] = static_cast<std::byte>(detail::mix_seed(at));
@@ -166,8 +166,10 @@ TEST_CASE("The checksum is xxHash's XXH3 at every level, however the bytes arriv
         checksum.add(std::span(bytes).subspan(at, std::min(piece, size - at)));
       }
       const std::uint64_t expected = XXH3_64bits(bytes.data(), size);
-      wrong +=
-          checksum.value() != expected || detail::checksum_of({bytes.data(), size}) != expected ? 1U : 0U;
+      wrong += checksum.value() != expected || detail::hash_bytes({bytes.data(), size}, size) !=
+                                                   XXH3_64bits_withSeed(bytes.data(), size, size)
+                   ? 1U
+                   : 0U;
       out.write(checksum.value());
     }
     CHECK(wrong == 0);
@@ -191,9 +193,14 @@ TEST_CASE("A batch of strings hashes as xxHash does at every level, in any mix o
     same_at_every_level([&](Writer& out) {
       const detail::KeyHasher<Image, Hash<Image>> hasher({}, 7);
       std::size_t right = 0;
-      hasher.for_each_with_key(keys, [&](const Image& key, std::uint64_t hash) {
-        right += hash == XXH3_64bits_withSeed(key.data(), key.size(), detail::mix_seed(7)) ? 1U : 0U;
-        out.write(hash);
+      auto key = keys.begin();
+      hasher.for_each_batch(keys, [&](const detail::HashBatch& batch) {
+        detail::for_each_hash(batch, [&](std::uint64_t hash) {
+          right += hash == XXH3_64bits_withSeed(key->data(), key->size(), detail::mix_seed(7)) ? 1U : 0U;
+          ++key;
+          out.write(hash);
+        });
+        return true;
       });
       CHECK(right == keys.size());
     });

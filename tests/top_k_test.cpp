@@ -220,10 +220,45 @@ TEST_CASE("A TopK refuses impossible fields under a valid checksum") {
   const Image image = serialize(laws::filled(Numbers({.k = 2, .capacity = 3}), numbers(2)));
   refuses<Numbers>("out of range", patched(image, state_offset, std::uint32_t{4}));
   refuses<Numbers>("total", patched(image, state_offset + 8, std::uint64_t{3}));
-  refuses<Numbers>("more than the capacity", patched(image, state_offset + 24, std::uint32_t{4}));
-  refuses<Numbers>("out of order", patched(image, state_offset + 28, std::uint64_t{2}));
-  refuses<Numbers>("twice", patched(image, state_offset + 44, std::uint64_t{1}));
+  refuses<Numbers>("more than the capacity", patched(image, state_offset + 25, std::uint32_t{4}));
+  refuses<Numbers>("out of order", patched(image, state_offset + 29, std::uint64_t{2}));
+  refuses<Numbers>("twice", patched(image, state_offset + 45, std::uint64_t{1}));
   refuses<Numbers>("total", patched(serialize(Numbers()), state_offset + 8, std::uint64_t{1}));
   const Image text = serialize(laws::filled(Words(), words(1)));
-  refuses<Words>("cut short", patched(text, state_offset + 44, max64));
+  refuses<Words>("cut short", patched(text, state_offset + 45, max64));
+}
+
+TEST_CASE("Merging many short lists into a full TopK keeps its guarantees") {
+  Random random(5);
+  Numbers sketch({.k = 5, .capacity = 40});
+  Counts truth;
+  feed(sketch, truth, random, 0, 3);
+  for (int part = 0; part < 500; ++part) {
+    Numbers list(sketch.options());
+    for (std::size_t keys = 1 + random.below(20); keys > 0; --keys) {
+      const std::uint64_t key = 100 + random.skewed(9);
+      const std::uint64_t weight = 1 + random.below(9);
+      list.insert(key, weight);
+      truth[key] += weight;
+    }
+    sketch.merge(list);
+  }
+  check_guarantees(sketch, truth);
+}
+
+TEST_CASE("A TopK's weighted batches and batch estimates are those of a loop") {
+  Random random(6);
+  const Numbers blank({.capacity = GENERATE(20U, 9000U)});  // The second is large enough to prefetch.
+  std::vector<std::uint64_t> keys(60'000);
+  std::vector<std::uint64_t> weights(keys.size());
+  Numbers looped = blank;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    looped.insert(keys[i] = random.skewed(20), weights[i] = i == 59'000 ? max64 / 4 : random.below(50));
+  }
+  Numbers batched = blank;
+  batched.insert_many(keys, weights);
+  CHECK(laws::identical(batched, looped));
+  std::vector<std::uint64_t> counts(keys.size());
+  batched.estimate_many(keys, counts);
+  CHECK(std::ranges::equal(counts, keys, {}, {}, [&](std::uint64_t key) { return looped.estimate(key); }));
 }

@@ -4,49 +4,26 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "roughly/core/sketch.hpp"
-#include "roughly/detail/bloom_layouts.hpp"
-#include "roughly/detail/bloom_table.hpp"
+#include "roughly/core/filter.hpp"
+#include "roughly/detail/bloom/bloom_layouts.hpp"
+#include "roughly/detail/bloom/bloom_table.hpp"
 
 namespace roughly {
 
 /// A set that answers "possibly present" or "certainly absent" (Bloom, 1970), in about 10 bits per key at 1%.
 /// Up to `capacity` keys, strangers pass at no more than `false_positive_rate`; past it the rate rises.
-/// core/sketch.hpp has the members that all sketches share.
+/// Its base, in core/filter.hpp, has `contains` and the members that all sketches share.
 template <class Key, Hasher<Key> H = Hash<Key>, class Layout = layout::Blocked,
           class Allocator = detail::DefaultAllocator>
-class BloomFilter : public detail::Sketch<BloomFilter<Key, H, Layout, Allocator>, Key, H,
-                                          detail::BloomTable<Layout, Allocator>> {
+class BloomFilter : public detail::FilterSketch<BloomFilter<Key, H, Layout, Allocator>, Key, H,
+                                                detail::BloomTable<Layout, Allocator>> {
  public:
-  using BloomFilter::Sketch::Sketch;
+  using BloomFilter::FilterSketch::FilterSketch;
 
   /// The `memory_bytes()` of a filter with these options, without making one.
   [[nodiscard]] static std::size_t bytes_for(const BloomOptions& options) {
     const std::size_t blocks = detail::bloom_parameters<Layout>(options).geometry.blocks;
     return sizeof(BloomFilter) + detail::table_heap_bytes(blocks * Layout::shape.bytes);
-  }
-
-  template <detail::KeyFor<Key, H> K = Key>
-  ROUGHLY_INLINE void insert(const K& key) {
-    this->state().insert(this->hash(key));
-  }
-
-  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
-  ROUGHLY_INLINE void insert_many(Keys&& keys) {
-    this->insert_all(keys);
-  }
-
-  /// True for every key that was inserted, and for a few others.
-  template <detail::KeyFor<Key, H> K = Key>
-  [[nodiscard]] ROUGHLY_INLINE bool contains(const K& key) const {
-    return this->state().contains(this->hash(key));
-  }
-
-  /// Writes `contains` of each key to `results`, which must be long enough, and returns how many are true.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
-  ROUGHLY_INLINE std::size_t contains_many(Keys&& keys, Results&& results) const {
-    return this->answer_all(
-        keys, results, [this](auto... hashes) ROUGHLY_KERNEL { return this->state().contains(hashes...); });
   }
 
   /// Inserts the key, and returns whether it was certainly absent before.
@@ -70,10 +47,10 @@ class BloomFilter : public detail::Sketch<BloomFilter<Key, H, Layout, Allocator>
   }
 
   /// About how many distinct keys were inserted. Reads the whole table.
-  [[nodiscard]] double estimate() const { return this->state().estimate(); }
+  [[nodiscard]] double estimate() const { return this->state().fill().estimate(); }
 
   /// The chance that a stranger passes, as the filter is filled now. Reads the whole table.
-  [[nodiscard]] double false_positive_rate() const { return this->state().false_positive_rate(); }
+  [[nodiscard]] double false_positive_rate() const { return this->state().fill().false_positive_rate(); }
 
   /// The size of the table.
   [[nodiscard]] std::uint64_t bits() const noexcept { return this->state().bits(); }

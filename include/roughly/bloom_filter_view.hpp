@@ -10,8 +10,8 @@
 #include "roughly/bloom_filter.hpp"
 #include "roughly/core/envelope.hpp"
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/block_kernels.hpp"
-#include "roughly/detail/block_table.hpp"
+#include "roughly/detail/bloom/block_kernels.hpp"
+#include "roughly/detail/bloom/block_table.hpp"
 
 namespace roughly {
 

@@ -9,13 +9,14 @@
 
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/count_min_table.hpp"
+#include "roughly/detail/count_min/count_min_table.hpp"
 
 namespace roughly {
 
 /// How often each key occurred, in fixed memory (Cormode and Muthukrishnan, 2005). An estimate is never too
 /// low, and with probability `confidence` it is too high by at most `error * total()`. A counter that reaches
-/// the largest `Counter` stays there. core/sketch.hpp has the members that all sketches share.
+/// the largest `Counter` stays there.
+/// Its base, in core/sketch.hpp, has the members that all sketches share.
 template <class Key, Hasher<Key> H = Hash<Key>, std::unsigned_integral Counter = std::uint64_t,
           class Allocator = detail::DefaultAllocator>
 class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, Allocator>, Key, H,
@@ -28,16 +29,16 @@ class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, All
     this->state().insert(this->hash(key), weight.count());
   }
 
-  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
-  ROUGHLY_INLINE void insert_many(Keys&& keys) {
-    this->insert_all(keys);
-  }
+  using CountMinSketch::Sketch::insert_many;
 
   /// Throws std::invalid_argument, changing nothing, if the lengths differ or a weight is negative.
   template <detail::KeysFor<Key, H> Keys, std::ranges::forward_range Weights>
   void insert_many(Keys&& keys, Weights&& weights) {
-    detail::for_each_weighted<Weight>(keys, weights,
-                                      [this](const auto& key, Weight weight) { this->insert(key, weight); });
+    auto next_weight = detail::checked_weights<Weight>(keys, weights);
+    this->keys().for_each(keys, [&](const auto& hashes) {
+      this->state().insert_weighted(hashes, [&] { return next_weight().count(); });
+      return true;
+    });
   }
 
   template <detail::KeyFor<Key, H> K = Key>
@@ -58,7 +59,8 @@ class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, All
     return this->state().bounds(this->hash(key));
   }
 
-  /// Multiplies every count by `factor`, from 0 to 1, rounding down. `bounds` allows for the rounding.
+  /// Multiplies every count by `factor`, from 0 to 1. 64-bit counters keep the fractions, and answers are
+  /// rounded down. Narrower ones are rounded down themselves, which only `bounds` allows for.
   void decay(double factor) { detail::apply_decay(this->state(), factor); }
 
   /// The sum of all weights.

@@ -4,27 +4,29 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "roughly/core/sketch.hpp"
-#include "roughly/detail/cuckoo_table.hpp"
+#include "roughly/core/filter.hpp"
+#include "roughly/detail/cuckoo/cuckoo_table.hpp"
 
 namespace roughly {
 
 /// A filter that can erase, and is smaller than a Bloom filter at rates of 0.1% and below. It is a multiset
 /// with room for `max_copies` of one key. `capacity` distinct keys fit, except once in more than a million
 /// tries; a few percent later it refuses keys. `merge` throws FilterFull, changing nothing, unless all keys
-/// fit. core/sketch.hpp has the members that all sketches share.
+/// fit.
+/// Its base, in core/filter.hpp, has `contains`, `count`, `erase` and the members that all sketches share.
 template <class Key, Hasher<Key> H = Hash<Key>, class Allocator = detail::DefaultAllocator>
 class CuckooFilter
-    : public detail::Sketch<CuckooFilter<Key, H, Allocator>, Key, H, detail::CuckooTable<Allocator>> {
+    : public detail::MultisetFilter<CuckooFilter<Key, H, Allocator>, Key, H, detail::CuckooTable<Allocator>> {
  public:
-  using CuckooFilter::Sketch::Sketch;
+  using CuckooFilter::MultisetFilter::MultisetFilter;
 
   static constexpr std::uint64_t max_copies = std::uint64_t{2} * detail::bucket_slots;
 
   /// The `memory_bytes()` of a filter with these options, without making one.
   [[nodiscard]] static std::size_t bytes_for(const FilterOptions& options) {
     const auto target = detail::FilterTarget::checked(options.capacity, options.false_positive_rate);
-    const std::uint64_t bytes = detail::cuckoo_buckets_for(target).bytes() + detail::CuckooBuckets::slack;
+    const std::uint64_t bytes =
+        detail::CuckooGeometry::for_target(target).bytes() + detail::CuckooGeometry::slack;
     return sizeof(CuckooFilter) + detail::table_heap_bytes(detail::narrow<std::size_t>(bytes));
   }
 
@@ -56,41 +58,10 @@ class CuckooFilter
     return insert_until_full(keys, [](std::uint64_t, std::size_t) {});
   }
 
-  /// True for every key that is in the filter, and for a few others.
-  template <detail::KeyFor<Key, H> K = Key>
-  [[nodiscard]] ROUGHLY_INLINE bool contains(const K& key) const {
-    return this->state().contains(this->hash(key));
-  }
-
-  /// Writes `contains` of each key to `results`, which must be long enough, and returns how many are true.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
-  ROUGHLY_INLINE std::size_t contains_many(Keys&& keys, Results&& results) const {
-    return this->answer_all(
-        keys, results, [this](auto... hashes) ROUGHLY_KERNEL { return this->state().contains(hashes...); });
-  }
-
-  /// Takes out one copy. Returns false, changing nothing, if the key is certainly absent.
-  /// Erase only keys that were inserted: erasing a false positive takes out another key.
-  template <detail::KeyFor<Key, H> K = Key>
-  bool erase(const K& key) {
-    return this->state().erase(this->hash(key));
-  }
-
-  /// Writes `erase` of each key to `results`, which must be long enough, and returns how many are true.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
-  std::size_t erase_many(Keys&& keys, Results&& results) {
-    return this->answer_all(keys, results, [this](auto... hashes) { return this->state().erase(hashes...); });
-  }
-
-  template <detail::KeysFor<Key, H> Keys>
-  std::size_t erase_many(Keys&& keys) {
-    return erase_many(keys, detail::NoResults{});
-  }
-
   /// The number of keys in the filter, copies included.
   [[nodiscard]] std::uint64_t size() const noexcept { return this->state().size(); }
   [[nodiscard]] std::uint64_t capacity() const { return this->options().capacity; }
-  [[nodiscard]] std::uint32_t fingerprint_bits() const noexcept { return this->state().buckets().bits(); }
+  [[nodiscard]] std::uint32_t fingerprint_bits() const noexcept { return this->state().geometry().bits; }
 
  private:
   template <class Keys, class OnFull>

@@ -6,14 +6,15 @@
 
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/distinct_state.hpp"
-#include "roughly/detail/register_family.hpp"
+#include "roughly/detail/distinct/distinct_state.hpp"
+#include "roughly/detail/distinct/register_family.hpp"
 
 namespace roughly {
 
-/// Counts distinct keys in fixed memory. Use it through HyperLogLog, ExaLogLog or FlajoletMartin below.
-/// It starts small, and is almost exact until it reaches its full size. `merge` takes any precision, and the
-/// result has the lower of the two. core/sketch.hpp has the members that all sketches share.
+/// Counts distinct keys in fixed memory. Use it through HyperLogLog, ExaLogLog or FlajoletMartin below. It
+/// starts small, and is almost exact until it reaches its full size. `merge` takes any precision, and the
+/// result has the lower of the two.
+/// Its base, in core/sketch.hpp, has the members that all sketches share.
 template <class Key, Hasher<Key> H, class Registers, class Allocator = detail::DefaultAllocator>
 class DistinctCounter : public detail::Sketch<DistinctCounter<Key, H, Registers, Allocator>, Key, H,
                                               detail::DistinctState<Registers, Allocator>> {

@@ -11,7 +11,6 @@
 #include <span>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "roughly/core/atomic_file.hpp"
 #include "roughly/core/envelope.hpp"
@@ -46,11 +45,9 @@ Result<Sketch> read_file(const std::filesystem::path& path, std::error_code& err
 /// Throws std::system_error if the stream fails.
 template <detail::HasCodec Sketch>
 void save(const Sketch& sketch, std::ostream& stream) {
-  auto put = [&](std::span<const std::byte> bytes) {
-    stream.write(reinterpret_cast<const char*>(bytes.data()), detail::narrow<std::streamsize>(bytes.size()));
-  };
-  Writer out(put);
-  detail::write_image(sketch, detail::payload_size_of(sketch), out);
+  detail::Image(sketch).write([&](std::span<const std::byte> piece) {
+    stream.write(reinterpret_cast<const char*>(piece.data()), detail::narrow<std::streamsize>(piece.size()));
+  });
   if (!stream.flush()) {
     detail::raise(std::system_error(std::io_errc::stream, "cannot save to the stream"));
   }
@@ -59,21 +56,8 @@ void save(const Sketch& sketch, std::ostream& stream) {
 /// Replaces the file atomically and durably. Throws std::system_error, leaving the old file as it was.
 template <detail::HasCodec Sketch>
 void save(const Sketch& sketch, const std::filesystem::path& path) {
-  constexpr std::size_t worth_a_call = 1 << 16;
   detail::AtomicFile file(path);
-  std::vector<std::byte> pending;
-  auto put = [&](std::span<const std::byte> bytes) {
-    if (pending.size() + bytes.size() < worth_a_call) {
-      pending.insert(pending.end(), bytes.begin(), bytes.end());
-    } else {
-      file.write(pending);
-      file.write(bytes);
-      pending.clear();
-    }
-  };
-  Writer out(put);
-  detail::write_image(sketch, detail::payload_size_of(sketch), out);
-  file.write(pending);
+  detail::Image(sketch).write([&](std::span<const std::byte> piece) { file.write(piece); });
   file.commit();
 }
 

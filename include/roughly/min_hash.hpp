@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/min_hash_slots.hpp"
+#include "roughly/detail/min_hash/min_hash_slots.hpp"
 
 namespace roughly {
 
@@ -20,16 +20,11 @@ struct Signature : std::span<const std::uint64_t> {
 };
 
 /// A fixed-size stand-in for a set, from which its overlap with another is estimated (Broder, 1997).
-/// core/sketch.hpp has the members that all sketches share.
+/// Its base, in core/sketch.hpp, has the members that all sketches share.
 template <class Key, Hasher<Key> H = Hash<Key>, class Allocator = detail::DefaultAllocator>
 class MinHash : public detail::Sketch<MinHash<Key, H, Allocator>, Key, H, detail::MinHashSlots<Allocator>> {
  public:
   using MinHash::Sketch::Sketch;
-
-  template <detail::KeyFor<Key, H> K = Key>
-  ROUGHLY_INLINE void insert(const K& key) {
-    this->state().insert(this->hash(key));
-  }
 
   template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {

@@ -9,20 +9,21 @@
 
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/band_index.hpp"
+#include "roughly/core/whole_value.hpp"
+#include "roughly/detail/min_hash_index/band_index.hpp"
 #include "roughly/min_hash.hpp"
 
 namespace roughly {
 
-/// Finds the stored sets that are similar to a given one without comparing it to them all: banded
-/// locality-sensitive hashing (Indyk and Motwani, 1998). A pair at the threshold is a candidate at least 9
-/// times in 10, and a closer pair more often. A MinHash of another size, seed or hasher throws
-/// IncompatibleSketch. `merge` throws InvalidValue, changing nothing, if an id is in both. core/sketch.hpp
-/// has the members that all sketches share.
+/// Finds the stored sets that are similar to a given one without comparing it to them all: banded locality-
+/// sensitive hashing (Indyk and Motwani, 1998). A pair at the threshold is a candidate at least 9 times in
+/// 10, and a closer pair more often. A MinHash of another size, seed or hasher throws IncompatibleSketch.
+/// `merge` throws InvalidValue, changing nothing, if an id is in both.
+/// Its base, in core/sketch.hpp, has the members that all sketches share.
 template <class Key, class Id = std::uint64_t, Hasher<Key> H = Hash<Key>,
           class Allocator = detail::DefaultAllocator>
-class MinHashIndex
-    : public detail::Sketch<MinHashIndex<Key, Id, H, Allocator>, Key, H, detail::BandIndex<Id, Allocator>> {
+class MinHashIndex : public detail::Sketch<MinHashIndex<Key, Id, H, Allocator>, Key, H,
+                                           detail::WholeValue<detail::BandIndex<Id, Allocator>>> {
   static_assert(
       !detail::is_borrowed<Id>(),
       "MinHashIndex keeps its ids, so they must own their data: use std::string, not std::string_view");

@@ -8,20 +8,21 @@
 #include <span>
 
 #include "roughly/core/buffering.hpp"
-#include "roughly/core/sketch.hpp"
-#include "roughly/detail/bloom_layers.hpp"
+#include "roughly/core/filter.hpp"
+#include "roughly/core/whole_value.hpp"
+#include "roughly/detail/bloom/bloom_layers.hpp"
 
 namespace roughly {
 
 /// A Bloom filter for an unknown number of keys (Almeida, Baquero, Preguica and Hutchison, 2007). It adds a
 /// layer whenever the newest is full, and strangers pass all layers together at no more than
 /// `false_positive_rate`. Repeated keys take no room. It has no `merge`, which would add up the two rates.
-/// core/sketch.hpp has the members that all sketches share.
+/// Its base, in core/filter.hpp, has `contains` and the members that all sketches share.
 template <class Key, Hasher<Key> H = Hash<Key>, class Allocator = detail::DefaultAllocator>
-class ScalableBloomFilter
-    : public detail::Sketch<ScalableBloomFilter<Key, H, Allocator>, Key, H, detail::BloomLayers<Allocator>> {
+class ScalableBloomFilter : public detail::FilterSketch<ScalableBloomFilter<Key, H, Allocator>, Key, H,
+                                                        detail::WholeValue<detail::BloomLayers<Allocator>>> {
  public:
-  using ScalableBloomFilter::Sketch::Sketch;
+  using ScalableBloomFilter::FilterSketch::FilterSketch;
 
   /// Throws FilterFull, changing nothing, if the key needs a layer that `max_bytes` has no room for.
   template <detail::KeyFor<Key, H> K = Key>
@@ -69,19 +70,6 @@ class ScalableBloomFilter
     return progress.were_new;
   }
 
-  /// True for every key that was inserted, and for a few others.
-  template <detail::KeyFor<Key, H> K = Key>
-  [[nodiscard]] bool contains(const K& key) const {
-    return this->state().contains(this->hash(key));
-  }
-
-  /// Writes `contains` of each key to `results`, which must be long enough, and returns how many are true.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
-  std::size_t contains_many(Keys&& keys, Results&& results) const {
-    return this->answer_all(keys, results,
-                            [this](auto... hashes) { return this->state().contains(hashes...); });
-  }
-
   /// The number of distinct keys, less those that were false positives when they were inserted.
   [[nodiscard]] double estimate() const noexcept { return static_cast<double>(this->state().size()); }
 
@@ -90,7 +78,7 @@ class ScalableBloomFilter
   [[nodiscard]] double false_positive_rate() const {
     double rate = 0;
     for (const auto& layer : this->state().layers()) {
-      rate += layer.false_positive_rate();
+      rate += layer.fill().false_positive_rate();
     }
     return detail::least(rate, 1);
   }
@@ -107,10 +95,7 @@ class ScalableBloomFilter
 
   template <class Keys, class Results>
   Progress insert_until_full(Keys& keys, Results&& results) {
-    detail::ResultWriter<bool, std::remove_reference_t<Results>> out(results);
-    if constexpr (std::ranges::sized_range<Keys> || std::ranges::forward_range<Keys>) {
-      out.require_room(detail::narrow<std::uint64_t>(std::ranges::distance(keys)));
-    }
+    auto out = detail::writer_for<bool>(keys, results);
     Progress progress;
     std::array<bool, detail::slice_size> was_new;
     const auto take = [&](const auto& hashes) {

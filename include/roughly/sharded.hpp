@@ -3,19 +3,15 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
-#include <ostream>
-#include <span>
 #include <stdexcept>
 #include <string_view>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/serialization.hpp"
-#include "roughly/detail/shards.hpp"
-#include "roughly/io.hpp"
+#include "roughly/core/whole_value.hpp"
+#include "roughly/detail/composed/shards.hpp"
 
 namespace roughly {
 
@@ -130,29 +126,13 @@ class Sharded : public detail::KeyTypesOf<Sketch> {
         shards.or_else(usual).within<std::length_error>("shards", 1, max_shards));
   }
 
-  detail::Shards<Sketch> shards_;
+  detail::WholeValue<detail::Shards<Sketch>> shards_;
 };
 
-// Saving measures a sketch and then writes it. These take one snapshot for both, so inserts may go on.
-
-template <detail::HasCodec Sketch>
-[[nodiscard]] std::vector<std::byte> serialize(const Sharded<Sketch>& sharded) {
-  return serialize(sharded.snapshot());
-}
-
-template <detail::HasCodec Sketch>
-std::size_t serialize_into(const Sharded<Sketch>& sharded, std::span<std::byte> buffer) {
-  return serialize_into(sharded.snapshot(), buffer);
-}
-
-template <detail::HasCodec Sketch>
-void save(const Sharded<Sketch>& sharded, std::ostream& stream) {
-  save(sharded.snapshot(), stream);
-}
-
-template <detail::HasCodec Sketch>
-void save(const Sharded<Sketch>& sharded, const std::filesystem::path& path) {
-  save(sharded.snapshot(), path);
-}
+/// One snapshot is both measured and written, so inserts may go on.
+template <class Sketch>
+struct detail::SavedForm<Sharded<Sketch>> {
+  static Sketch of(const Sharded<Sketch>& sharded) { return sharded.snapshot(); }
+};
 
 }  // namespace roughly

@@ -8,9 +8,10 @@
 #include <utility>
 
 #include "roughly/core/arguments.hpp"
+#include "roughly/core/several_tables.hpp"
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/pane_ring.hpp"
-#include "roughly/detail/several_tables.hpp"
+#include "roughly/core/whole_value.hpp"
+#include "roughly/detail/composed/pane_ring.hpp"
 
 namespace roughly {
 
@@ -121,8 +122,13 @@ class SlidingWindow : public detail::KeyTypesOf<Sketch> {
   template <class Keys, detail::ResultsOf<std::uint64_t> Counts>
     requires requires(const Sketch& pane, Keys& keys, Counts& counts) { pane.estimate_many(keys, counts); }
   void estimate_many(Keys&& keys, Counts&& counts) const {
-    answer_all<std::uint64_t>(keys, counts,
-                              [](const auto& state, auto... hashes) { return state.estimate(hashes...); });
+    if constexpr (takes_hashes) {
+      answer_all<std::uint64_t>(keys, counts,
+                                [](const auto& state, auto... hashes) { return state.estimate(hashes...); });
+    } else {
+      detail::answer_each<std::uint64_t>(keys, counts,
+                                         [this](const auto& key) { return this->estimate(key); });
+    }
   }
 
   /// Merges panes of the same age, on a copy of the window so that a failure changes nothing. Throws
@@ -222,14 +228,17 @@ class SlidingWindow : public detail::KeyTypesOf<Sketch> {
   }
 
  private:
-  using Ring = detail::PaneRing<Sketch>;
+  using Ring = detail::WholeValue<detail::PaneRing<Sketch>>;
+
+  static constexpr bool takes_hashes =
+      requires(Sketch& pane) { pane.insert(Prehashed{pane.hash(Prehashed{})}); };
 
   explicit SlidingWindow(Ring ring) : ring_(std::move(ring)) {}
 
   /// The key's hash if the sketch takes one, or else the key.
   template <class K>
   [[nodiscard]] decltype(auto) hashed_once(const K& key) const {
-    if constexpr (requires(Sketch& pane) { pane.insert(Prehashed{pane.hash(key)}); }) {
+    if constexpr (takes_hashes) {
       return Prehashed{current().hash(key)};
     } else {
       return key;

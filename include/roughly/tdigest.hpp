@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -16,8 +17,8 @@
 #include "roughly/core/buffering.hpp"
 #include "roughly/core/serialization.hpp"
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/digest_codec.hpp"
-#include "roughly/detail/digest_state.hpp"
+#include "roughly/detail/tdigest/digest_codec.hpp"
+#include "roughly/detail/tdigest/digest_state.hpp"
 
 namespace roughly {
 
@@ -27,8 +28,8 @@ struct TDigestOptions {
 
 /// Quantiles of a stream of numbers, most accurate in the tails (Dunning and Ertl, 2019). Answers are exact
 /// while there are at most `compression` distinct values. They are always monotone and within the true
-/// extremes, but their error has no worst-case bound. An empty digest answers NaN. Every query reads the
-/// whole digest.
+/// extremes, but their error has no worst-case bound. An empty digest answers NaN. A query compresses a copy
+/// of the digest, unless that is compressed already.
 template <detail::OneOf<float, double> Value = double, class Allocator = detail::DefaultAllocator>
 class TDigest {
  public:
@@ -96,15 +97,16 @@ class TDigest {
   /// Throws std::invalid_argument, changing nothing, if the lengths differ or a weight is not above 0.
   template <detail::NumbersFor<Value> Values, std::ranges::forward_range Weights>
   void insert_many(Values&& values, Weights&& weights) {
+    auto next_weight = detail::checked_weights<detail::RealWeight>(values, weights);
     std::size_t inserted = 0;
-    detail::for_each_weighted<detail::RealWeight>(
-        values, weights, [&](auto number, detail::RealWeight weight) {
-          const auto value = static_cast<Value>(number);
-          if (!try_insert(value, weight.value)) {
-            detail::refuse_value_or_total(widen(value), weight.value, inserted);
-          }
-          ++inserted;
-        });
+    for (const auto number : values) {
+      const auto value = static_cast<Value>(number);
+      const double weight = next_weight().value;
+      if (!state_.has_room_for(weight) || !state_.insert(widen(value), weight)) {
+        detail::refuse_value_or_total(widen(value), weight, inserted);
+      }
+      ++inserted;
+    }
   }
 
   /// Takes a digest of any compression, and keeps its own. Throws InvalidValue if the total would pass 1e300.
@@ -124,13 +126,14 @@ class TDigest {
 
   /// The smallest value whose `cdf` is at least `q`. Throws std::invalid_argument unless `q` is from 0 to 1.
   [[nodiscard]] Value quantile(double q) const {
-    return state_.query([q](const auto& distribution) { return quantile_of(distribution, q); });
+    return state_.query(
+        [q](const detail::Distribution& distribution) { return quantile_of(distribution, q); });
   }
 
   /// Several quantiles, for the cost of one.
   template <detail::NumbersFor<double> Shares = std::initializer_list<double>>
   [[nodiscard]] std::vector<Value> quantiles(Shares&& qs) const {
-    return state_.query([&qs](const auto& distribution) {
+    return state_.query([&qs](const detail::Distribution& distribution) {
       std::vector<Value> values;
       for (const auto q : qs) {
         values.push_back(quantile_of(distribution, static_cast<double>(q)));
@@ -141,7 +144,8 @@ class TDigest {
 
   /// The share of the weight at or below `value`. Throws std::invalid_argument for NaN.
   [[nodiscard]] double cdf(Value value) const {
-    return state_.query([value](const auto& distribution) { return distribution.cdf(widen(value)); });
+    return state_.query(
+        [value](const detail::Distribution& distribution) { return distribution.cdf(widen(value)); });
   }
 
   /// The mean of the values between two quantiles. Throws std::invalid_argument unless 0 <= from < to <= 1.
@@ -149,7 +153,8 @@ class TDigest {
     if (detail::checked_share("from", from) >= detail::checked_share("to", to)) {
       detail::fail("from is ", from, "; it must be below to, which is ", to);
     }
-    return state_.query([=](const auto& distribution) { return distribution.trimmed_mean(from, to); });
+    return state_.query(
+        [=](const detail::Distribution& distribution) { return distribution.trimmed_mean(from, to); });
   }
 
   [[nodiscard]] double mean() const { return trimmed_mean(0, 1); }
@@ -169,10 +174,11 @@ class TDigest {
 
   /// At most `compression` of them, by rising mean.
   [[nodiscard]] std::vector<Centroid> centroids() const {
-    std::vector<Centroid> all;
-    for (const detail::Cluster& cluster : state_.contents().clusters) {
-      all.push_back({.mean = static_cast<Value>(cluster.mean), .weight = cluster.weight});
-    }
+    const std::vector<detail::Cluster> clusters = state_.contents().clusters;
+    std::vector<Centroid> all(clusters.size());
+    std::transform(clusters.begin(), clusters.end(), all.begin(), [](const detail::Cluster& cluster) {
+      return Centroid{.mean = static_cast<Value>(cluster.mean), .weight = cluster.weight};
+    });
     return all;
   }
 
@@ -183,7 +189,7 @@ class TDigest {
   /// Compares the compressed forms.
   bool operator==(const TDigest& other) const { return state_.contents() == other.state_.contents(); }
 
-  void write_to(Writer& out) const { detail::write_contents(out, state_.contents()); }
+  void write_to(Writer& out) const { detail::SavedDigest{state_.contents()}.write_to(out); }
 
   static Result<TDigest> read_from(Reader& in, const Allocator& allocator = Allocator()) {
     const detail::DigestContents contents = detail::read_contents(in);
@@ -200,8 +206,7 @@ class TDigest {
 
   static double widen(Value value) { return static_cast<double>(value); }
 
-  template <class Distribution>
-  static Value quantile_of(const Distribution& distribution, double q) {
+  static Value quantile_of(const detail::Distribution& distribution, double q) {
     return detail::round_up<Value>(distribution.quantile(detail::checked_share("q", q)));
   }
 
@@ -237,6 +242,14 @@ class TDigest {
   }
 
   detail::DigestState<Allocator> state_;
+};
+
+/// Compresses once for both measuring and writing.
+template <class Value, class Allocator>
+struct detail::SavedForm<TDigest<Value, Allocator>> {
+  static SavedDigest of(const TDigest<Value, Allocator>& digest) {
+    return {Access::state(digest).contents()};
+  }
 };
 
 }  // namespace roughly

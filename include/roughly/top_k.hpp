@@ -9,15 +9,18 @@
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/key_codec.hpp"
 #include "roughly/core/sketch.hpp"
-#include "roughly/detail/top_k_state.hpp"
+#include "roughly/core/whole_value.hpp"
+#include "roughly/detail/top_k/top_k_state.hpp"
 
 namespace roughly {
 
 /// The most frequent keys of a stream, with bounds on their counts that always hold. Any key heavier than
 /// total / capacity is among the candidates, and counts are exact while the distinct keys fit. It starts
-/// small, and a rare key costs no allocation. core/sketch.hpp has the members that all sketches share.
+/// small, and a rare key costs no allocation.
+/// Its base, in core/sketch.hpp, has the members that all sketches share.
 template <class Key, Hasher<Key> H = Hash<Key>, class Allocator = detail::DefaultAllocator>
-class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopKState<Key, Allocator>> {
+class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H,
+                                   detail::WholeValue<detail::TopKState<Key, Allocator>>> {
   static_assert(!detail::is_borrowed<Key>(),
                 "TopK keeps its keys, so they must own their data: use std::string, not std::string_view");
 
@@ -35,22 +38,20 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
 
   template <detail::RealKey<Key, H> K = Key>
   ROUGHLY_INLINE void insert(const K& key, Weight weight = 1) {
-    add(key, this->hash(key), weight.count());
+    detail::with_key<Key, H>(key, [&](const auto& real) ROUGHLY_KERNEL {
+      this->state().counting().insert(real, this->hash(real), weight.count());
+    });
   }
 
-  template <std::ranges::input_range Keys = std::initializer_list<Key>>
-    requires detail::RealKey<std::ranges::range_value_t<Keys>, Key, H>
+  template <detail::RealKeys<Key, H> Keys = std::initializer_list<Key>>
   ROUGHLY_INLINE void insert_many(Keys&& keys) {
-    this->keys().for_each_with_key(
-        keys, [this](const auto& key, std::uint64_t hash) ROUGHLY_KERNEL { this->add(key, hash, 1); });
+    insert_weighted(keys, detail::UnitWeights{});
   }
 
   /// Throws std::invalid_argument, changing nothing, if the lengths differ or a weight is negative.
-  template <std::ranges::forward_range Keys, std::ranges::forward_range Weights>
-    requires detail::RealKey<std::ranges::range_value_t<Keys>, Key, H>
+  template <detail::RealKeys<Key, H> Keys, std::ranges::forward_range Weights>
   void insert_many(Keys&& keys, Weights&& weights) {
-    detail::for_each_weighted<Weight>(keys, weights,
-                                      [this](const auto& key, Weight weight) { this->insert(key, weight); });
+    insert_weighted(keys, detail::checked_weights<Weight>(keys, weights));
   }
 
   /// At most k keys, heaviest first.
@@ -58,12 +59,16 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
 
   /// At most `count` keys, heaviest first; `top(capacity())` gives every candidate.
   [[nodiscard]] std::vector<Item> top(std::size_t count) const {
+    const auto& candidates = this->state().candidates();
     std::vector<Item> items;
-    for (const detail::Slot slot : this->state().candidates().heaviest(count)) {
-      const auto [lower, upper] = this->state().bounds(slot);
-      const std::uint64_t middle = this->state().candidates().entries()[slot].estimate();
-      items.push_back(
-          {.key = this->state().candidates().key(slot), .estimate = middle, .lower = lower, .upper = upper});
+    items.reserve(detail::least<std::size_t>(count, candidates.size()));
+    for (const detail::Slot slot : candidates.heaviest(count)) {
+      const detail::Candidate& entry = candidates.entries()[slot];
+      const auto [lower, upper] = this->state().bounds(entry);
+      items.push_back({.key = candidates.key(slot),
+                       .estimate = this->state().estimate(entry),
+                       .lower = lower,
+                       .upper = upper});
     }
     return items;
   }
@@ -82,8 +87,14 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
         key, [&](const auto& real) { return this->state().estimate(real, this->hash(real)); });
   }
 
-  /// Multiplies every count by `factor`, from 0 to 1, rounding down. The bounds allow for the rounding.
-  void decay(double factor) { detail::apply_decay(this->state(), factor); }
+  /// Writes `estimate` of each key to `counts`, which must be long enough.
+  template <detail::RealKeys<Key, H> Keys, detail::ResultsOf<std::uint64_t> Counts>
+  void estimate_many(Keys&& keys, Counts&& counts) const {
+    detail::answer_each<std::uint64_t>(keys, counts, [this](const auto& key) { return this->estimate(key); });
+  }
+
+  /// Multiplies every count by `factor`, from 0 to 1. Fractions are kept, and answers are rounded down.
+  void decay(double factor) { this->state().decay(factor); }
 
   /// The sum of all weights.
   [[nodiscard]] std::uint64_t total() const noexcept { return this->state().total(); }
@@ -97,10 +108,23 @@ class TopK : public detail::Sketch<TopK<Key, H, Allocator>, Key, H, detail::TopK
   }
 
  private:
-  template <class K>
-  ROUGHLY_INLINE void add(const K& key, std::uint64_t hash, std::uint64_t weight) {
-    detail::with_key<Key, H>(
-        key, [&](const auto& real) ROUGHLY_KERNEL { this->state().insert(real, hash, weight); });
+  template <class Keys, class NextWeight>
+  ROUGHLY_INLINE void insert_weighted(Keys& keys, NextWeight next_weight) {
+    if constexpr (detail::StoredRange<Keys>) {
+      if (!detail::is_short(keys)) {
+        detail::WeightedKeys<Key, H, std::ranges::iterator_t<Keys>, NextWeight> cursor{
+            std::ranges::begin(keys), next_weight};
+        this->keys().for_each_batch(keys, [&](const detail::HashBatch& batch) {
+          detail::for_each_hash_array(batch,
+                                      [&](auto hashes) { this->state().counting().insert(hashes, cursor); });
+          return true;
+        });
+        return;
+      }
+    }
+    for (const std::ranges::range_value_t<Keys>& key : keys) {
+      insert(key, next_weight());
+    }
   }
 };
 

@@ -23,7 +23,7 @@ inline Image resealed(Image image) {
   if (image.size() >= envelope_size) {
     const std::size_t covered = image.size() - checksum_size;
     store_little_endian<std::uint64_t>(&image[length_field.offset], image.size() - envelope_size);
-    store_little_endian(&image[covered], checksum_of(std::span(image).first(covered)));
+    store_little_endian(&image[covered], hash_bytes(std::span(image).first(covered), 0));
   }
   return image;
 }

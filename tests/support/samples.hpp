@@ -46,6 +46,12 @@ Sketch with_items(Sketch sketch, std::uint64_t count) {
   return sketch;
 }
 
+template <class Sketch>
+Sketch decayed(Sketch sketch) {
+  sketch.decay(0.6875);
+  return sketch;
+}
+
 using Key = std::uint64_t;
 using ClassicBloomFilter = roughly::BloomFilter<Key, roughly::Hash<Key>, roughly::layout::Classic>;
 using NarrowCountMinSketch = roughly::CountMinSketch<Key, roughly::Hash<Key>, std::uint8_t>;
@@ -80,6 +86,8 @@ void for_each_frequency_sample(Visit visit) {
         with_items(NarrowCountMinSketch({.width = 9, .depth = 2, .conservative = true}), 1000));
   visit("top_k_exact", with_items(TopK<std::string>({.k = 3, .capacity = 8}), 5));
   visit("top_k", with_items(TopK<std::string>({.k = 3, .capacity = 4}), 100));
+  visit("count_min_decayed", decayed(with_items(CountMinSketch<Key>({.width = 9, .depth = 3}), 100)));
+  visit("top_k_decayed", decayed(with_items(TopK<Key>({.k = 3, .capacity = 4}), 100)));
   visit("tdigest", with_items(TDigest<double>({.compression = 20}), 15));
   visit("tdigest_float", with_items(TDigest<float>({.compression = 10}), 6));
 }

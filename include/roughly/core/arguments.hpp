@@ -119,9 +119,19 @@ inline double checked_probability(const char* name, double value) {
 
 inline double checked_share(const char* name, double value) { return RealSetting(value).within(name, 0, 1); }
 
-/// Calls `insert(item, weight)` on each pair, once the lengths and all the weights are known to be good.
-template <class Checked, std::ranges::forward_range Items, std::ranges::forward_range Weights, class Insert>
-void for_each_weighted(Items&& items, Weights&& weights, Insert insert) {
+struct UnitWeights {
+  ROUGHLY_INLINE Weight operator()() const { return 1U; }
+};
+
+template <class Checked, class Iterator>
+struct GivenWeights {
+  Iterator next;
+  ROUGHLY_INLINE Checked operator()() { return Checked(*next++); }
+};
+
+/// Checks that there is one good weight for each item. Gives a function that returns the next one.
+template <class Checked, std::ranges::forward_range Items, std::ranges::forward_range Weights>
+auto checked_weights(Items& items, Weights& weights) {
   const auto item_count = std::ranges::distance(items);
   const auto weight_count = std::ranges::distance(weights);
   if (item_count != weight_count) {
@@ -130,11 +140,7 @@ void for_each_weighted(Items&& items, Weights&& weights, Insert insert) {
   for (const auto& weight : weights) {
     static_cast<void>(Checked(weight));
   }
-  auto weight = std::ranges::begin(weights);
-  for (const auto& item : items) {
-    insert(item, Checked(*weight));
-    ++weight;
-  }
+  return GivenWeights<Checked, std::ranges::iterator_t<Weights>>{std::ranges::begin(weights)};
 }
 
 }  // namespace detail

@@ -15,6 +15,8 @@
 namespace roughly::detail {
 
 inline constexpr std::size_t cache_line = 64;
+/// So many bytes are still in the cache after they were copied.
+inline constexpr std::size_t cached_piece_bytes = std::size_t{128} << 10;
 inline constexpr std::uint64_t low_half = 0xffff'ffff;
 
 // These three stand in for `min` and `max`, which <windows.h> defines as macros.
@@ -35,6 +37,13 @@ ROUGHLY_INLINE constexpr T most(T a, std::type_identity_t<T> b)
   return a > b ? a : b;
 }
 
+/// For a number from memory on which `least` or `most` is a coin toss: clang would make that a branch.
+template <class T>
+ROUGHLY_INLINE T unpredictable(T value) {
+  ROUGHLY_OPAQUE(value);
+  return value;
+}
+
 /// Converts a number that is known to fit, between types that are the same on some targets only.
 template <class To, class From>
 ROUGHLY_INLINE constexpr To narrow(From value) {
@@ -45,6 +54,10 @@ constexpr std::uint64_t divide_rounding_up(std::uint64_t a, std::uint64_t b) {
   return (a / b) + (a % b == 0 ? 0 : 1);
 }
 
+constexpr std::uint64_t shift_rounding_up(std::uint64_t a, int bits) {
+  return (a >> bits) + (a >> bits << bits == a ? 0 : 1);
+}
+
 template <std::unsigned_integral T>
 ROUGHLY_INLINE constexpr T saturating_add(T a, std::uint64_t b) {
   return b > narrow<T>(largest<T> - a) ? largest<T> : narrow<T>(a + b);
@@ -53,6 +66,16 @@ ROUGHLY_INLINE constexpr T saturating_add(T a, std::uint64_t b) {
 /// The product of the low 32 bits of each.
 ROUGHLY_INLINE constexpr std::uint64_t multiply_halves(std::uint64_t a, std::uint64_t b) {
   return (a & low_half) * (b & low_half);
+}
+
+/// The product of two numbers that are below 2^32, in whichever way is quicker.
+template <class Word>
+ROUGHLY_INLINE constexpr Word multiply_small(const Word& a, const Word& b) {
+  if constexpr (std::is_integral_v<Word>) {
+    return a * b;
+  } else {
+    return multiply_halves(a, b);
+  }
 }
 
 /// The top 64 bits of the 128-bit product.
@@ -120,18 +143,24 @@ ROUGHLY_INLINE void prefetch_ahead(const void* position) {
 
 inline constexpr bool little_endian = std::endian::native == std::endian::little;
 
+template <class T>
+ROUGHLY_INLINE constexpr T reverse_bytes(T value) {
+  const auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
+  std::array<std::byte, sizeof(T)> reversed{};
+  ROUGHLY_UNROLL
+  for (std::size_t i = 0; i < sizeof(T); ++i) {
+    reversed[i] = bytes[sizeof(T) - 1 - i];
+  }
+  return std::bit_cast<T>(reversed);
+}
+
 /// Converts between the machine's byte order and little-endian, in either direction.
 template <class T>
 ROUGHLY_INLINE constexpr T to_little_endian(T value) {
   if constexpr (little_endian) {
     return value;
   } else {
-    const auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
-    std::array<std::byte, sizeof(T)> reversed{};
-    for (std::size_t i = 0; i < sizeof(T); ++i) {
-      reversed[i] = bytes[sizeof(T) - 1 - i];
-    }
-    return std::bit_cast<T>(reversed);
+    return reverse_bytes(value);
   }
 }
 

@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <span>
 #include <string_view>
 #include <type_traits>
 
@@ -58,6 +60,39 @@ ROUGHLY_INLINE void for_each_vector(Isa, std::size_t size, Visit visit) {
   }
   for (std::size_t at = whole; at < size; ++at) {
     visit(at, Vec<T, 1>());
+  }
+}
+
+/// Calls `visit(index)` in loops of a fixed length, which compilers vectorise at -O2.
+template <class Visit>
+ROUGHLY_INLINE void for_each_index(std::size_t size, Visit visit) {
+  constexpr std::size_t group = 32;
+  std::size_t first = 0;
+  for (; first + group <= size; first += group) {
+    for (std::size_t i = 0; i < group; ++i) {
+      visit(first + i);
+    }
+  }
+  for (; first < size; ++first) {
+    visit(first);
+  }
+}
+
+/// Sets each `out[index]` to `make(index)`, in loops that compilers vectorise at -O2: of a fixed length, and
+/// into an array that nothing else can overlap.
+template <class T, class Make>
+ROUGHLY_INLINE void generate_each(std::span<T> out, Make make) {
+  constexpr std::size_t group = 32;
+  std::size_t first = 0;
+  for (; first + group <= out.size(); first += group) {
+    std::array<T, group> made;
+    for (std::size_t i = 0; i < group; ++i) {
+      made[i] = make(first + i);
+    }
+    std::memcpy(&out[first], made.data(), sizeof made);
+  }
+  for (; first < out.size(); ++first) {
+    out[first] = make(first);
   }
 }
 
@@ -128,6 +163,18 @@ ROUGHLY_INLINE auto dispatch_inline(Kernel kernel, Args... args) {
 #else
   return dispatch(kernel, args...);
 #endif
+}
+
+/// Sets each `Lane` of `to` to `combine(it, that of from)`, which is called on vectors.
+template <class Lane, class Combine>
+void combine_lanes(std::span<std::byte> to, std::span<const std::byte> from, Combine combine) {
+  dispatch([=](auto isa) ROUGHLY_KERNEL {
+    for_each_vector<Lane>(isa, to.size() / sizeof(Lane),
+                          [=]<class Vector>(std::size_t lane, const Vector&) ROUGHLY_KERNEL {
+                            const std::size_t at = lane * sizeof(Lane);
+                            combine(Vector::load(&to[at]), Vector::load(&from[at])).store(&to[at]);
+                          });
+  });
 }
 
 }  // namespace detail

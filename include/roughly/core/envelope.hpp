@@ -13,6 +13,7 @@
 #include "roughly/core/checksum.hpp"
 #include "roughly/core/concepts.hpp"
 #include "roughly/core/errors.hpp"
+#include "roughly/core/hash.hpp"
 #include "roughly/core/key_families.hpp"
 #include "roughly/core/xxhash.hpp"
 
@@ -58,38 +59,37 @@ inline constexpr HeaderField hasher_field{.offset = 28, .size = 12};
 inline constexpr HeaderField names_digest_field{.offset = 40, .size = 8};
 inline constexpr HeaderField length_field{.offset = 48, .size = 8};
 
-/// The full names of a structure and of its hasher.
+/// The full names of a structure and of its hasher, and the header of its images but for their length.
 struct Identity {
+  Identity(std::string_view kind_name, std::string_view hasher_name) : kind(kind_name), hasher(hasher_name) {
+    const std::uint64_t kind_digest = XXH3_64bits(kind.data(), kind.size());
+    magic_field.set_text(header, magic);
+    store_little_endian(&header[version_field.offset], format_version);
+    kind_field.set_text(header, kind);
+    hasher_field.set_text(header, hasher);
+    store_little_endian(&header[names_digest_field.offset],
+                        XXH3_64bits_withSeed(hasher.data(), hasher.size(), kind_digest));
+  }
+
   std::string_view kind;
   std::string_view hasher;
+  Header header{};
 };
 
 template <class Sketch>
-Identity identity_of() {
+const Identity& identity_of() {
   if constexpr (HasHasher<Sketch>) {
-    return {.kind = Sketch::kind, .hasher = hasher_id<typename Sketch::hasher_type>()};
+    static const Identity identity(Sketch::kind, hasher_id<typename Sketch::hasher_type>());
+    return identity;
   } else {
-    return {.kind = Sketch::kind, .hasher = {}};
+    static const Identity identity(Sketch::kind, {});
+    return identity;
   }
-}
-
-inline Header make_header(const Identity& identity, std::uint64_t payload_size) {
-  const std::uint64_t kind_digest = XXH3_64bits(identity.kind.data(), identity.kind.size());
-  const std::uint64_t digest =
-      XXH3_64bits_withSeed(identity.hasher.data(), identity.hasher.size(), kind_digest);
-  Header header{};
-  magic_field.set_text(header, magic);
-  store_little_endian(&header[version_field.offset], format_version);
-  kind_field.set_text(header, identity.kind);
-  hasher_field.set_text(header, identity.hasher);
-  store_little_endian(&header[names_digest_field.offset], digest);
-  store_little_endian(&header[length_field.offset], payload_size);
-  return header;
 }
 
 /// Checks the first bytes of an image, of which there may be too few, and gives the size of its payload.
 inline Result<std::uint64_t> parse_header(Bytes start, const Identity& identity) {
-  const Header expected = make_header(identity, 0);
+  const Header& expected = identity.header;
   Header header = expected;
   std::copy_n(start.data(), least(start.size(), header_size), header.data());
   const auto version = load_little_endian<std::uint16_t>(&header[version_field.offset]);
@@ -144,33 +144,53 @@ Result<Bytes> open_image(Bytes image, const Identity& identity, bool verify_chec
   }
   const Bytes covered = image.first(image.size() - checksum_size);
   if (verify_checksum &&
-      checksum_of<Byte>(covered) != load_little_endian<std::uint64_t>(&image[covered.size()])) {
+      hash_bytes<Byte>(covered, 0) != load_little_endian<std::uint64_t>(&image[covered.size()])) {
     return FormatError(checksum_mismatch);
   }
   return covered.subspan(header_size);
 }
 
-template <HasCodec Sketch>
-std::uint64_t payload_size_of(const Sketch& sketch) {
-  Writer counter;
-  sketch.write_to(counter);
-  return counter.size();
-}
+/// Saving measures a sketch and then writes it. A sketch whose `write_to` starts with costly work, or may not
+/// write the same twice, specialises this to give what it writes.
+template <class Sketch>
+struct SavedForm {
+  static const Sketch& of(const Sketch& sketch) { return sketch; }
+};
 
+/// A sketch that is about to be saved.
 template <HasCodec Sketch>
-void write_image(const Sketch& sketch, std::uint64_t payload_size, Writer& out) {
-  Checksum checksum;
-  auto sum_and_write = [&](Bytes bytes) {
-    for_each_piece(bytes, [&](Bytes piece) {
-      out.write_bytes(piece);
+class Image {
+ public:
+  explicit Image(const Sketch& sketch) : form_(SavedForm<Sketch>::of(sketch)) {
+    Writer counter;
+    form_.write_to(counter);
+    payload_size_ = counter.size();
+  }
+
+  [[nodiscard]] std::size_t size() const { return narrow<std::size_t>(envelope_size + payload_size_); }
+
+  /// Calls `sink` with each piece.
+  template <class Sink>
+  void write(Sink sink) const {
+    Checksum checksum;
+    const auto write_and_sum = [&](Bytes piece) {
+      sink(piece);
       checksum.add(piece);
-    });
-  };
-  Writer summed(sum_and_write);
-  summed.write_bytes(make_header(identity_of<Sketch>(), payload_size));
-  sketch.write_to(summed);
-  out.write(checksum.value());
-}
+    };
+    write_gathered([&](Bytes bytes) { for_each_piece(bytes, write_and_sum); },
+                   [this](Writer& out) {
+                     out.write_bytes(std::span(identity_of<Sketch>().header).first(length_field.offset));
+                     out.write(payload_size_);
+                     form_.write_to(out);
+                   });
+    const std::uint64_t sum = to_little_endian(checksum.value());
+    sink(std::as_bytes(std::span(&sum, 1)));
+  }
+
+ private:
+  decltype(SavedForm<Sketch>::of(std::declval<const Sketch&>())) form_;
+  std::uint64_t payload_size_ = 0;
+};
 
 /// Reads a sketch that must take up all of `in`.
 template <HasCodec Sketch, class... Context>

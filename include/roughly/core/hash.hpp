@@ -11,6 +11,8 @@
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/key_families.hpp"
+#include "roughly/core/key_shape.hpp"
+#include "roughly/core/xxh3_long.hpp"
 #include "roughly/core/xxhash.hpp"
 
 namespace roughly {
@@ -27,7 +29,13 @@ inline constexpr std::uint64_t default_seed = 0;
 
 namespace detail {
 
-ROUGHLY_INLINE std::uint64_t hash_bytes(Bytes bytes, std::uint64_t seed) {
+/// A template only so that those who hash no strings do not compile it.
+template <class Byte = std::byte>
+ROUGHLY_INLINE std::uint64_t hash_bytes(std::span<const std::type_identity_t<Byte>> bytes,
+                                        std::uint64_t seed) {
+  if (bytes.size() >= xxh3::shortest_long_input) [[unlikely]] {
+    return xxh3::hash_long(bytes, seed);
+  }
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
@@ -66,15 +74,6 @@ ROUGHLY_INLINE std::uint64_t hash_key(const Key& key, std::uint64_t seed) {
   }
 }
 
-template <class Key>
-constexpr std::string_view family_name() {
-  if constexpr (family_of<Key>() == Family::described) {
-    return family_name<Description<Key>>();
-  } else {
-    return family_names[static_cast<std::size_t>(family_of<Key>())];
-  }
-}
-
 }  // namespace detail
 
 /// Hashes strings and other byte ranges, integers, enums, floating point, and pairs, tuples, arrays and
@@ -82,7 +81,7 @@ constexpr std::string_view family_name() {
 template <class Key>
 struct Hash {
   using is_avalanching = std::true_type;
-  static constexpr std::string_view id = detail::family_name<Key>();
+  static constexpr std::string_view id = detail::shape_name<Key>;
   /// Marks this as the library's own hasher, whose work a batch can share out.
   static constexpr detail::Family roughly_family = detail::family_of<Key>();
 

@@ -25,9 +25,6 @@ using Bytes = std::span<const std::byte>;
 
 enum class Family : std::uint8_t { bytes, integer, real, tuple, sequence, described, none };
 
-inline constexpr std::array<std::string_view, 7> family_names{"bytes", "integer", "float", "tuple",
-                                                              "sequence"};
-
 template <class T, class... Choices>
 concept OneOf = (std::same_as<std::remove_cv_t<T>, Choices> || ...);
 
@@ -78,6 +75,18 @@ constexpr Family family_of() {
   }
 }
 
+/// Whether a key is a number, or a tuple of such keys. Hashing one is then a few operations without a branch.
+template <class Key>
+constexpr bool is_numeric() {
+  if constexpr (family_of<Key>() == Family::tuple) {
+    return []<std::size_t... Fields>(std::index_sequence<Fields...>) {
+      return (is_numeric<std::remove_cvref_t<std::tuple_element_t<Fields, Key>>>() && ...);
+    }(std::make_index_sequence<std::tuple_size_v<Key>>{});
+  } else {
+    return family_of<Key>() == Family::integer || family_of<Key>() == Family::real;
+  }
+}
+
 /// A pointer to char, or an array of char, is a C string: it ends at its first zero.
 template <ByteArgument T>
 ROUGHLY_INLINE Bytes bytes_of(const T& key) {
@@ -108,10 +117,8 @@ ROUGHLY_INLINE constexpr std::uint64_t word_of(Key key) {
     constexpr std::uint64_t quiet_nan = 0x7ff8'0000'0000'0000;
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(key));
     const std::uint64_t magnitude = bits << 1 >> 1;
-    if (magnitude > infinity) {
-      return quiet_nan;
-    }
-    return magnitude == 0 ? 0 : bits;
+    const std::uint64_t one_zero = magnitude == 0 ? 0 : bits;
+    return magnitude > infinity ? quiet_nan : one_zero;
   }
 }
 

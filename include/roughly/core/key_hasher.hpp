@@ -17,26 +17,10 @@
 #include "roughly/core/concepts.hpp"
 #include "roughly/core/errors.hpp"
 #include "roughly/core/hash.hpp"
+#include "roughly/core/key_arguments.hpp"
 #include "roughly/core/pipeline.hpp"
 
 namespace roughly::detail {
-
-/// Another holder of bytes that the hasher takes as it is, so that no Key has to be made.
-template <class Argument, class Key, class H>
-concept BorrowedKey = ByteRange<Key> && ByteArgument<Argument> && Hasher<H, Argument>;
-
-/// A real key: one that converts to Key, other than by dropping a fraction.
-template <class Argument, class Key, class H>
-concept RealKey =
-    BorrowedKey<Argument, Key, H> || (std::convertible_to<const Argument&, Key> &&
-                                      !(std::is_floating_point_v<Argument> && std::is_integral_v<Key>));
-
-/// A hasher may bar a type of argument, with `template <class> static constexpr bool refuses`.
-template <class Argument, class H>
-concept RefusedBy = requires { requires H::template refuses<Argument>; };
-
-template <class Argument, class Key, class H>
-concept KeyFor = std::same_as<Argument, Prehashed> || (RealKey<Argument, Key, H> && !RefusedBy<Argument, H>);
 
 /// A hasher of numbers that takes no seed may hash a whole array at once, with the same results.
 template <class H, class Key>
@@ -54,19 +38,6 @@ struct StringBatchOf : std::type_identity<ByteBatch<>> {};
 template <StringBatchHasher H>
 struct StringBatchOf<H> : std::type_identity<typename H::StringBatch> {};
 
-template <class Range, class Key, class H>
-concept KeysFor = std::ranges::input_range<Range> && KeyFor<std::ranges::range_value_t<Range>, Key, H>;
-
-/// Calls `use` with the argument as the hasher will see it.
-template <class Key, class H, class Argument, class Use>
-ROUGHLY_INLINE auto with_key(const Argument& argument, Use use) {
-  if constexpr (std::same_as<Argument, Key> || BorrowedKey<Argument, Key, H>) {
-    return use(argument);
-  } else {
-    return use(static_cast<Key>(argument));
-  }
-}
-
 template <class Key, Hasher<Key> H>
 class KeyHasher {
  public:
@@ -79,7 +50,10 @@ class KeyHasher {
   template <KeyFor<Key, H> Argument>
   ROUGHLY_INLINE std::uint64_t operator()(const Argument& key) const {
     const std::uint64_t word = word_for(key);
-    return needs_mixing<Argument>() ? mix<std::uint64_t>(word ^ mixed_seed_) : word;
+    if (!needs_mixing<Argument>()) [[likely]] {
+      return word;
+    }
+    return mix<std::uint64_t>(word ^ mixed_seed_);
   }
 
   /// Hands all of `keys` in order to `consume`, some as a std::uint64_t hash and most as a HashBatch, until
@@ -97,70 +71,28 @@ class KeyHasher {
     }
   }
 
-  /// Calls `visit(key, hash)` for each key in order.
-  template <KeysFor<Key, H> Keys, class Visit>
-  ROUGHLY_INLINE void for_each_with_key(Keys&& keys, Visit visit) const {
-    if constexpr (StoredRange<Keys>) {
-      if (!is_short(keys)) {
-        for_each_batch(keys, [next = std::ranges::begin(keys), visit](const HashBatch& batch) mutable {
-          auto key = next;
-          for_each_hash(batch, [&key, visit](std::uint64_t hash) ROUGHLY_KERNEL { visit(*key++, hash); });
-          next = key;
-          return true;
-        });
-        return;
-      }
-    }
-    for (const std::ranges::range_value_t<Keys>& key : keys) {
-      visit(key, (*this)(key));
-    }
-  }
-
   /// As for_each, but only ever with a HashBatch.
   template <class Keys, class Consume>
   ROUGHLY_OUTLINE void for_each_batch(Keys& keys, Consume consume) const {
     using Argument = std::ranges::range_value_t<Keys>;
-    constexpr bool are_words =
-        std::same_as<Argument, Prehashed> ||
-        (family == Family::integer && std::is_integral_v<Argument> &&
-         sizeof(Argument) == sizeof(std::uint64_t) && sizeof(Key) == sizeof(std::uint64_t));
+    constexpr bool is_array = std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>;
     const auto consume_words = [&](const void* words, std::size_t size) {
       return size == 0 || consume(HashBatch{.words = words,
                                             .size = size,
                                             .seed = mixed_seed_,
                                             .needs_mixing = needs_mixing<Argument>()});
     };
-
-    if constexpr (are_words && std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>) {
+    if constexpr (is_array && is_own_word<Argument>) {
       consume_words(std::ranges::data(keys), narrow<std::size_t>(std::ranges::size(keys)));
-    } else if constexpr ((family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>)) &&
-                         ByteArgument<Argument> && StoredRange<Keys>) {
-      using Strings = typename StringBatchOf<H>::type;
-      std::array<std::uint64_t, Strings::capacity> words;
-      Strings strings;
-      fill_and_flush<Strings::capacity>(
-          keys,
-          [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { strings.set(index, bytes_of(key)); },
-          [&](std::size_t size) {
-            strings.hash_into(words.data(), size, mixed_seed_);
-            return consume_words(words.data(), size);
-          });
+    } else if constexpr (has_string_batch && ByteArgument<Argument> && StoredRange<Keys>) {
+      hash_strings(keys, consume_words);
     } else if constexpr (ArrayHasher<H, Key> && std::is_arithmetic_v<Argument>) {
-      std::array<std::uint64_t, 2048> words;
-      for_each_array<Key>(keys, [&](std::span<const Key> rest) {
-        for (std::size_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
-          size = least(rest.size(), words.size());
-          hasher_.hash_many(rest.first(size), words.data());
-          if (!consume_words(words.data(), size)) {
-            return false;
-          }
-        }
-        return true;
-      });
+      for_each_array<Key>(keys, [&](std::span<const Key> array) { return hash_array(array, consume_words); });
+    } else if constexpr (is_array && family != Family::none && is_numeric<Key>() && is_numeric<Argument>()) {
+      hash_array(std::span<const Argument>(std::ranges::data(keys), std::ranges::size(keys)), consume_words);
     } else {
-      constexpr std::size_t capacity = 1024;
-      std::array<std::uint64_t, capacity> words;
-      fill_and_flush<capacity>(
+      std::array<std::uint64_t, words_at_once> words;
+      fill_and_flush<words_at_once>(
           keys, [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { words[index] = word_for(key); },
           [&](std::size_t size) { return consume_words(words.data(), size); });
     }
@@ -215,6 +147,56 @@ class KeyHasher {
     }
   }();
   static constexpr bool hashes_words = family == Family::integer || family == Family::real;
+
+  static constexpr bool has_string_batch =
+      family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>);
+
+  /// Whether an argument's bytes are already those of `word_for`.
+  template <class Argument>
+  static constexpr bool is_own_word =
+      std::same_as<Argument, Prehashed> ||
+      (family == Family::integer && std::is_integral_v<Argument> &&
+       sizeof(Argument) == sizeof(std::uint64_t) && sizeof(Key) == sizeof(std::uint64_t));
+
+  /// The pipeline drains after each batch, so these are as long as the L1 cache allows.
+  static constexpr std::size_t words_at_once = 2048;
+
+  template <class Keys, class ConsumeWords>
+  void hash_strings(Keys& keys, ConsumeWords consume_words) const {
+    using Strings = typename StringBatchOf<H>::type;
+    std::array<std::uint64_t, Strings::capacity> words;
+    Strings strings;
+    fill_and_flush<Strings::capacity>(
+        keys,
+        [&](std::size_t index, const std::ranges::range_value_t<Keys>& key)
+            ROUGHLY_KERNEL { strings.set(index, bytes_of(key)); },
+        [&](std::size_t size) {
+          strings.hash_into(words.data(), size, mixed_seed_);
+          return consume_words(words.data(), size);
+        });
+  }
+
+  /// Hashes numbers in vectors. Returns whether all were consumed.
+  template <class Number, class ConsumeWords>
+  bool hash_array(std::span<const Number> rest, ConsumeWords consume_words) const {
+    std::array<std::uint64_t, words_at_once> words;
+    while (!rest.empty()) {
+      const auto part = rest.first(least(rest.size(), words.size()));
+      if constexpr (ArrayHasher<H, Key>) {
+        hasher_.hash_many(part, words.data());
+      } else {
+        dispatch([self = *this, part, out = words.data()](auto) ROUGHLY_KERNEL {
+          generate_each(std::span(out, part.size()),
+                        [&](std::size_t i) ROUGHLY_KERNEL { return self.word_for(part[i]); });
+        });
+      }
+      rest = rest.subspan(part.size());
+      if (!consume_words(words.data(), part.size())) {
+        return false;
+      }
+    }
+    return true;
+  }
 
   template <class Argument>
   ROUGHLY_INLINE auto call_hasher(const Argument& key) const {

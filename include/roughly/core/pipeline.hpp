@@ -63,7 +63,8 @@ ROUGHLY_INLINE void store_chunk(const std::array<Words, Count>& chunk, std::uint
   }
 }
 
-/// Calls `visit(first, count, chunk)` for each chunk of a batch. The last is padded with repeats.
+/// Calls `visit(first, count, chunk)` for each chunk of a batch. The last is padded with repeats of its
+/// first.
 template <class Isa, class Visit>
 ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
   using Words = VecOf<Isa, std::uint64_t>;
@@ -78,7 +79,7 @@ ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
     } else {
       ROUGHLY_UNROLL
       for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
-        const std::size_t at = least(i * Words::lanes, count - 1);
+        const std::size_t at = least(i * Words::lanes, count);
         hashes[i] = Words(Vec<std::uint64_t, 1>::load(batch.word_at(first))[0]);
         load_first(hashes[i], batch.word_at(first + at), count - at);
       }
@@ -103,17 +104,24 @@ void finish_hashes(const HashBatch& batch, Word* out) {
   });
 }
 
-/// Calls `visit(hash)` for each key in order, for work that needs no vector code beyond the hashing.
+/// Calls `visit(span of hashes)` in order, for work that needs no vector code beyond the hashing.
 template <class Visit>
-ROUGHLY_INLINE void for_each_hash(const HashBatch& batch, Visit visit) {
-  std::array<std::uint64_t, 8 * chunk_size> hashes;
+ROUGHLY_INLINE void for_each_hash_array(const HashBatch& batch, Visit visit) {
+  std::array<std::uint64_t, 16 * chunk_size> hashes;
   for (std::size_t at = 0; at < batch.size; at += hashes.size()) {
     const HashBatch slice = batch.slice(at, hashes.size());
     finish_hashes(slice, hashes.data());
-    for (std::size_t i = 0; i < slice.size; ++i) {
-      visit(hashes[i]);
-    }
+    visit(std::span<const std::uint64_t>(hashes.data(), slice.size));
   }
+}
+
+template <class Visit>
+ROUGHLY_INLINE void for_each_hash(const HashBatch& batch, Visit visit) {
+  for_each_hash_array(batch, [&](std::span<const std::uint64_t> hashes) ROUGHLY_KERNEL {
+    for (const std::uint64_t hash : hashes) {
+      visit(hash);
+    }
+  });
 }
 
 /// The cell at an offset that `locate` gave.

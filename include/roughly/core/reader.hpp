@@ -6,6 +6,7 @@
 #include <cstring>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/errors.hpp"
@@ -38,9 +39,9 @@ class Reader {
 
   /// Records a fault, described by strings and numbers, unless `holds`. Returns `ok()`.
   template <class... Parts>
-  bool require(bool holds, Parts... description) {
-    if (!holds && ok()) {
-      error_.emplace(detail::text(description...));
+  ROUGHLY_INLINE bool require(bool holds, Parts... description) {
+    if (!holds) [[unlikely]] {
+      record(description...);
     }
     return ok();
   }
@@ -52,7 +53,11 @@ class Reader {
   }
 
   template <detail::Plain T>
-  T read() {
+  ROUGHLY_INLINE T read() {
+    if (next_ != nullptr && remaining_ >= sizeof(T) && ok()) [[likely]] {
+      remaining_ -= sizeof(T);
+      return detail::load_little_endian<T>(std::exchange(next_, next_ + sizeof(T)));
+    }
     T value{};
     read_array(std::span<T>(&value, 1));
     return value;
@@ -68,7 +73,7 @@ class Reader {
     }
   }
 
-  void read_bytes(std::span<std::byte> bytes) {
+  ROUGHLY_OUTLINE void read_bytes(std::span<std::byte> bytes) {
     if (bytes.empty()) {
       return;
     }
@@ -87,6 +92,13 @@ class Reader {
   }
 
  private:
+  template <class... Parts>
+  ROUGHLY_COLD void record(Parts... description) {
+    if (ok()) {
+      error_.emplace(detail::text(description...));
+    }
+  }
+
   const std::byte* next_ = nullptr;
   void* source_ = nullptr;
   bool (*fetch_)(void*, std::span<std::byte>) = nullptr;

@@ -1,9 +1,9 @@
 #pragma once
 // Sketches to bytes and back. io.hpp adds streams and files.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <vector>
 
@@ -17,18 +17,18 @@ namespace roughly {
 /// The exact size of `serialize(sketch)`.
 template <detail::HasCodec Sketch>
 [[nodiscard]] std::size_t serialized_size(const Sketch& sketch) {
-  return detail::narrow<std::size_t>(detail::envelope_size + detail::payload_size_of(sketch));
+  return detail::Image(sketch).size();
 }
 
 /// The sketch as bytes that are the same on every platform.
 template <detail::HasCodec Sketch>
 [[nodiscard]] std::vector<std::byte> serialize(const Sketch& sketch) {
-  const std::size_t size = serialized_size(sketch);
+  const detail::Image image(sketch);
   std::vector<std::byte> bytes;
-  bytes.reserve(size);
-  detail::advise_huge_pages(bytes.data(), size);
-  Writer out(bytes);
-  detail::write_image(sketch, size - detail::envelope_size, out);
+  bytes.reserve(image.size());
+  detail::advise_huge_pages(bytes.data(), image.size());
+  image.write(
+      [&](std::span<const std::byte> piece) { bytes.insert(bytes.end(), piece.begin(), piece.end()); });
   return bytes;
 }
 
@@ -36,25 +36,23 @@ template <detail::HasCodec Sketch>
 /// Throws std::invalid_argument, writing nothing, if they do not fit.
 template <detail::HasCodec Sketch>
 std::size_t serialize_into(const Sketch& sketch, std::span<std::byte> buffer) {
-  const std::size_t size = serialized_size(sketch);
-  if (buffer.size() < size) {
-    detail::fail("buffer has ", buffer.size(), " bytes; it must have at least ", size);
+  const detail::Image image(sketch);
+  if (buffer.size() < image.size()) {
+    detail::fail("buffer has ", buffer.size(), " bytes; it must have at least ", image.size());
   }
-  auto copy = [next = buffer.data()](std::span<const std::byte> piece) mutable {
-    std::memcpy(next, piece.data(), piece.size());
-    next += piece.size();
-  };
-  Writer out(copy);
-  detail::write_image(sketch, size - detail::envelope_size, out);
-  return size;
+  image.write([next = buffer.data()](std::span<const std::byte> piece) mutable {
+    next = std::copy(piece.begin(), piece.end(), next);
+  });
+  return image.size();
 }
 
 /// The sketch that `bytes` hold, or why they hold none. `context` is a hasher, an allocator, or both in that
 /// order.
 template <detail::HasCodec Sketch, class... Context>
 Result<Sketch> try_deserialize(std::span<const std::byte> bytes, const Context&... context) {
-  const bool fits_cache = bytes.size() <= std::size_t{1}
-                                              << 20;  // Then a separate pass for the checksum is free.
+  constexpr std::size_t cached_bytes = std::size_t{1}
+                                       << 20;  // Up to here, a separate pass for the checksum is free.
+  const bool fits_cache = bytes.size() <= cached_bytes;
   const auto payload = detail::open_image(bytes, detail::identity_of<Sketch>(), fits_cache);
   if (!payload) {
     return payload.error();

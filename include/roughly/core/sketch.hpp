@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <ranges>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "roughly/core/answers.hpp"
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/buffering.hpp"
 #include "roughly/core/concepts.hpp"
@@ -22,47 +24,9 @@
 
 namespace roughly::detail {
 
-template <class Answer, class Keyer, class Keys, class Out, class Ask>
-ROUGHLY_OUTLINE std::size_t answer_in_batches(const Keyer& keyer, Keys& keys, Out out, Ask ask) {
-  std::size_t hits = 0;
-  keyer.for_each_batch(keys, [&](const HashBatch& batch) {
-    out.require_room(batch.size);
-    std::array<Answer, std::size_t{8192} / sizeof(Answer)> answers;
-    for (std::size_t first = 0; first < batch.size; first += answers.size()) {
-      const HashBatch slice = batch.slice(first, answers.size());
-      ask(slice, answers.data());
-      out.write({answers.data(), slice.size});
-      if constexpr (std::same_as<Answer, bool>) {
-        hits += count_true({answers.data(), slice.size});
-      }
-    }
-    return true;
-  });
-  return hits;
-}
-
-/// Writes one answer for each key to `results`, and returns how many were `true`. `ask(hash)` gives one
-/// answer, and `ask(batch, answers)` fills an array with many.
-template <class Answer, class Keyer, class Keys, class Results, class Ask>
-ROUGHLY_INLINE std::size_t answer_all(const Keyer& keyer, Keys& keys, Results& results, Ask ask) {
-  ResultWriter<Answer, Results> out(results);
-  if constexpr (std::ranges::sized_range<Keys> || std::ranges::forward_range<Keys>) {
-    out.require_room(narrow<std::uint64_t>(std::ranges::distance(keys)));
-  }
-  if (!is_short(keys)) {
-    return answer_in_batches<Answer>(keyer, keys, ResultWriter<Answer, Results>(results), ask);
-  }
-  std::size_t hits = 0;
-  for (const std::ranges::range_value_t<Keys>& key : keys) {
-    const Answer answer = ask(keyer(key));
-    out.write(answer);
-    hits += answer == Answer{1} ? 1U : 0U;
-  }
-  return hits;
-}
-
 /// The part of a sketch that is particular to it. It is a value whose assignment is all or nothing, and it is
-/// empty once moved from. Its constructor checks the options.
+/// empty once moved from. Its constructor checks the options. It also has `read_from`, and `insert` for a
+/// hash and for a HashBatch, and it sets `needs_size` if it has no default one.
 template <class State>
 concept SketchState = requires(State& state, const State& other, Writer& out) {
   { State::kind } -> std::convertible_to<std::string_view>;
@@ -105,7 +69,7 @@ class Sketch {
   static constexpr std::string_view kind = State::kind;
 
   Sketch()
-    requires State::has_default_size
+    requires(!requires { State::needs_size; })
       : Sketch(Options{}) {}
 
   /// Throws std::invalid_argument for a bad option, and std::length_error past the size limit.
@@ -135,6 +99,17 @@ class Sketch {
   template <KeyFor<Key, H> K = Key>
   [[nodiscard]] ROUGHLY_INLINE std::uint64_t hash(const K& key) const {
     return keys_(key);
+  }
+
+  template <KeyFor<Key, H> K = Key>
+  ROUGHLY_INLINE void insert(const K& key) {
+    state_.insert(hash(key));
+  }
+
+  /// Inserts each key of any input range, with the same result as a loop and faster.
+  template <KeysFor<Key, H> Keys = std::initializer_list<Key>>
+  ROUGHLY_INLINE void insert_many(Keys&& all) {
+    insert_all(all);
   }
 
   /// Adds the other's keys. Throws IncompatibleSketch, changing nothing, if the sizes, seeds or hashers
@@ -187,7 +162,7 @@ class Sketch {
   static Result<Derived> read_from(Reader& in, H hasher = H(),
                                    const allocator_type& allocator = allocator_type()) {
     auto keys = KeyHasher<Key, H>::read_from(in, std::move(hasher));
-    Result<State> state = [&] {
+    auto state = [&] {
       if constexpr (requires { State::read_from(in, allocator, keys); }) {
         return State::read_from(in, allocator, keys);
       } else {
@@ -247,10 +222,17 @@ class Sketch {
   KeyHasher<Key, H> keys_;
 };
 
-/// One reason for State::mismatch, or nothing if the two are equal.
-template <class T>
-std::string difference(const char* plural, T a, T b) {
-  return a == b ? std::string() : text("their ", plural, " are ", a, " and ", b);
+/// For State::mismatch: the first of the triples `plural, a, b` whose values differ, in words, or nothing.
+template <class T, class... More>
+std::string difference(const char* plural, T a, T b, More... more) {
+  if (a != b) {
+    return text("their ", plural, " are ", a, " and ", b);
+  }
+  if constexpr (sizeof...(More) == 0) {
+    return {};
+  } else {
+    return difference(more...);
+  }
 }
 
 }  // namespace roughly::detail

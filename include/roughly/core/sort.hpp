@@ -3,8 +3,12 @@
 // that sketches sort it is several times as fast as std::sort.
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <span>
+#include <vector>
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/dispatch.hpp"
@@ -83,9 +87,58 @@ void sort_numbers(T* values, std::size_t count) {
   if (std::is_sorted(values, values + count)) {
     return;
   }
+  if (std::is_sorted(values, values + count, [](T a, T b) { return a > b; })) {
+    std::reverse(values, values + count);
+    return;
+  }
   const std::size_t size = sorting_room<T>(count);
   std::fill(values + count, values + size, largest<T>);
   dispatch([values, size]<class Isa>(Isa) ROUGHLY_KERNEL { bitonic_sort<VecOf<Isa, T>>(values, size); });
+}
+
+/// The indices of the `count` highest of `size` items, highest first. `before(a, b)` is their strict order,
+/// in which an item with a higher `score(index)` comes first.
+template <class Score, class Before>
+std::vector<std::uint32_t> highest_first(std::uint32_t size, std::size_t count, Score score, Before before) {
+  // Each item becomes one number: the top bits of its score, inverted, over its index.
+  const int index_bits = narrow<int>(std::bit_width(size));
+  std::vector<std::uint64_t> numbers(sorting_room<std::uint64_t>(size));
+  std::uint64_t all_scores = 0;
+  for (std::uint32_t index = 0; index < size; ++index) {
+    all_scores |= numbers[index] = score(index);
+  }
+  const int dropped = most(narrow<int>(std::bit_width(all_scores)) + index_bits - 64, 0);
+  for (std::uint32_t index = 0; index < size; ++index) {
+    numbers[index] = (~(numbers[index] >> dropped) << index_bits) | index;
+  }
+
+  // A long list is first cut down to the items that reach the `count`th score of a sample.
+  count = least<std::size_t>(count, size);
+  std::size_t kept = size;
+  if (const auto sample =
+          narrow<std::size_t>(std::sqrt(static_cast<double>(size) * static_cast<double>(count)));
+      count != 0 && 4 * sample < size) {
+    std::vector<std::uint64_t> some(numbers.data(), numbers.data() + sorting_room<std::uint64_t>(sample));
+    sort_numbers(some.data(), sample);
+    const std::uint64_t limit = some[count - 1] >> index_bits;
+    kept = narrow<std::size_t>(
+        std::remove_if(numbers.data(), numbers.data() + size,
+                       [=](std::uint64_t number) { return number >> index_bits > limit; }) -
+        numbers.data());
+  }
+  sort_numbers(numbers.data(), kept);
+
+  std::vector<std::uint32_t> indices(kept);
+  for (std::size_t first = 0, end = 0; first < count; first = end) {
+    for (; end < kept && (numbers[end] ^ numbers[first]) >> index_bits == 0; ++end) {
+      indices[end] = narrow<std::uint32_t>(numbers[end] & ((std::uint64_t{1} << index_bits) - 1));
+    }
+    if (end - first > 1) {
+      std::partial_sort(&indices[first], indices.data() + least(end, count), indices.data() + end, before);
+    }
+  }
+  indices.resize(count);
+  return indices;
 }
 
 }  // namespace roughly::detail

@@ -173,14 +173,7 @@ class Table {
     if (other.cells_ == nullptr) {
       return;
     }
-    dispatch([combine, to = std::as_writable_bytes(writable()),
-              from = std::as_bytes(other.cells())](auto isa) ROUGHLY_KERNEL {
-      for_each_vector<Lane>(isa, to.size() / sizeof(Lane),
-                            [=]<class Vector>(std::size_t lane, const Vector&) ROUGHLY_KERNEL {
-                              const std::size_t at = lane * sizeof(Lane);
-                              combine(Vector::load(&to[at]), Vector::load(&from[at])).store(&to[at]);
-                            });
-    });
+    combine_lanes<Lane>(std::as_writable_bytes(writable()), std::as_bytes(other.cells()), combine);
   }
 
   friend bool operator==(const Table& a, const Table& b) noexcept {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "roughly/core/reader.hpp"
 #include "roughly/core/table.hpp"
@@ -16,6 +17,16 @@ void write_table(Writer& out, const Table<Cell, Allocator, Blank>& table) {
     out.write_repeated(std::byte{Blank}, table.size() * sizeof(Cell));
   } else {
     out.write_array(table.cells());
+  }
+}
+
+/// Reads the cells of a table, and calls `check` on each `piece` of them while that is in the cache.
+template <class Cell, class Check>
+void read_and_check(Reader& in, std::span<Cell> cells, std::size_t piece, Check check) {
+  for (std::size_t first = 0; first < cells.size(); first += piece) {
+    const std::span<Cell> part = cells.subspan(first, least(piece, cells.size() - first));
+    in.read_array(part);
+    check(std::span<const Cell>(part));
   }
 }
 

@@ -189,6 +189,16 @@ ROUGHLY_INLINE Vec<std::uint64_t, N> bit_if_in_word(const Vec<std::uint64_t, N>&
   return ((number >> 6) ^ Vec<std::uint64_t, N>(1)) << (number & Vec<std::uint64_t, N>(63));
 }
 
+template <class T, std::size_t N>
+ROUGHLY_INLINE T sum_of_lanes(const Vec<T, N>& a) {
+  T sum = 0;
+  ROUGHLY_UNROLL
+  for (std::size_t lane = 0; lane < N; ++lane) {
+    sum += a[lane];
+  }
+  return sum;
+}
+
 /// Zero exactly if all lanes are.
 template <class T, std::size_t N>
 ROUGHLY_INLINE std::uint8_t any_bits(const Vec<T, N>& a) {
@@ -247,6 +257,24 @@ ROUGHLY_INLINE Vec<T, N> shuffle(const Vec<T, N>& a, const Vec<T, N>& b, std::in
 template <class Choice, class T, std::size_t N>
 ROUGHLY_INLINE Vec<T, N> shuffle(const Vec<T, N>& a, const Vec<T, N>& b) {
   return shuffle<Choice>(a, b, std::make_index_sequence<N>{});
+}
+
+/// Lane i of the result is lane `from[i] % N` of `a`.
+template <std::size_t N>
+ROUGHLY_INLINE Vec<std::uint64_t, N> permute(const Vec<std::uint64_t, N>& a,
+                                             const Vec<std::uint64_t, N>& from) {
+  Vec<std::uint64_t, N> result = a;
+  if constexpr (N > 1) {
+#if defined(__clang__)
+    ROUGHLY_UNROLL
+    for (std::size_t lane = 0; lane < N; ++lane) {
+      result.native[lane] = a.native[from.native[lane] % N];
+    }
+#elif ROUGHLY_VECTOR_TYPES
+    result.native = __builtin_shuffle(a.native, from.native);
+#endif
+  }
+  return result;
 }
 
 /// A choice for `shuffle`: the lane whose number differs by `Mask`.

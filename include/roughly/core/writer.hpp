@@ -4,8 +4,10 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "roughly/core/bits.hpp"
@@ -39,11 +41,17 @@ class Writer {
           (*static_cast<Sink*>(target))(piece);
         }) {}
 
+  /// The same, but gathers small pieces in `buffer`, which is much quicker. End with `flush`.
+  template <std::invocable<std::span<const std::byte>> Sink>
+  Writer(Sink& sink, std::span<std::byte> buffer) : Writer(sink) {
+    buffer_ = buffer;
+  }
+
   /// The number of bytes written so far.
-  [[nodiscard]] std::uint64_t size() const noexcept { return size_; }
+  [[nodiscard]] std::uint64_t size() const noexcept { return delivered_ + gathered_; }
 
   template <detail::Plain T>
-  void write(T value) {
+  ROUGHLY_INLINE void write(T value) {
     value = detail::to_little_endian(value);
     write_bytes(std::as_bytes(std::span(&value, 1)));
   }
@@ -59,10 +67,22 @@ class Writer {
     }
   }
 
-  void write_bytes(std::span<const std::byte> bytes) {
-    size_ += bytes.size();
-    if (deliver_ != nullptr && !bytes.empty()) {
-      deliver_(sink_, bytes);
+  ROUGHLY_INLINE void write_bytes(std::span<const std::byte> bytes) {
+    if (deliver_ == nullptr || bytes.empty()) {
+      delivered_ += bytes.size();
+    } else if (bytes.size() <= buffer_.size() - gathered_) {
+      std::memcpy(&buffer_[gathered_], bytes.data(), bytes.size());
+      gathered_ += bytes.size();
+    } else {
+      deliver_after_buffer(bytes);
+    }
+  }
+
+  /// Hands the sink what is in the buffer.
+  void flush() {
+    if (gathered_ != 0) {
+      delivered_ += gathered_;
+      deliver_(sink_, buffer_.first(std::exchange(gathered_, 0)));
     }
   }
 
@@ -79,16 +99,47 @@ class Writer {
   template <std::invocable Produce>
   void write_costly(std::uint64_t size, Produce produce) {
     if (deliver_ == nullptr) {
-      size_ += size;
+      delivered_ += size;
     } else {
       produce();
     }
   }
 
  private:
+  ROUGHLY_OUTLINE void deliver_after_buffer(std::span<const std::byte> bytes) {
+    flush();
+    delivered_ += bytes.size();
+    deliver_(sink_, bytes);
+  }
+
   void* sink_ = nullptr;
   void (*deliver_)(void*, std::span<const std::byte>) = nullptr;
-  std::uint64_t size_ = 0;
+  std::uint64_t delivered_ = 0;
+  std::span<std::byte> buffer_;
+  std::size_t gathered_ = 0;
 };
+
+namespace detail {
+
+/// Calls `write(writer)`, and `sink` with what that wrote, in few pieces.
+template <class Sink, class Write>
+void write_gathered(Sink sink, Write write) {
+  std::array<std::byte, 4096> buffer;
+  Writer out(sink, buffer);
+  write(out);
+  out.flush();
+}
+
+/// What `write(writer)` writes.
+template <class Write>
+std::vector<std::byte> bytes_written_by(Write write) {
+  std::vector<std::byte> bytes;
+  write_gathered(
+      [&](std::span<const std::byte> piece) { bytes.insert(bytes.end(), piece.begin(), piece.end()); },
+      write);
+  return bytes;
+}
+
+}  // namespace detail
 
 }  // namespace roughly

@@ -11,16 +11,13 @@
 
 namespace roughly::detail::xxh3 {
 
-constexpr std::uint64_t reversed_low_half(std::uint64_t word) {
-  return ((word & 0xff) << 24) | ((word & 0xff00) << 8) | ((word >> 8) & 0xff00) | ((word >> 24) & 0xff);
-}
-
 /// For strings of 4 to 16 bytes.
 template <class Words>
 class ShortStrings {
  public:
   ROUGHLY_INLINE explicit ShortStrings(std::uint64_t seed)
-      : halves_key_((secret_word(8) ^ secret_word(16)) - (seed ^ (reversed_low_half(seed) << 32))),
+      : halves_key_((secret_word(8) ^ secret_word(16)) -
+                    (seed ^ (std::uint64_t{reverse_bytes(narrow<std::uint32_t>(seed))} << 32))),
         first_key_((secret_word(24) ^ secret_word(32)) + seed),
         last_key_((secret_word(40) ^ secret_word(48)) - seed) {}
 

@@ -80,10 +80,8 @@ template <class Key, std::derived_from<registers::HyperLogLog> Registers, class 
 [[nodiscard]] std::vector<std::byte> to_datasketches(
     const DistinctCounter<Key, DataSketchesHash<Key>, Registers, Allocator>& sketch) {
   detail::require_default_seed(sketch, "DataSketches");
-  std::vector<std::byte> bytes;
-  Writer out(bytes);
-  detail::datasketches::write_hll(out, detail::Access::state(sketch));
-  return bytes;
+  return detail::bytes_written_by(
+      [&](Writer& out) { detail::datasketches::write_hll(out, detail::Access::state(sketch)); });
 }
 
 /// The sketch in an image of any mode and register width, compact or updatable, or why there is none. The
@@ -110,10 +108,9 @@ template <class Key, class Allocator = detail::DefaultAllocator>
 /// cannot hold: a fractional weight, a total of 2^63 (2^32 for float) or a compression above 32,767.
 template <class Value, class Allocator>
 [[nodiscard]] std::vector<std::byte> to_datasketches(const TDigest<Value, Allocator>& digest) {
-  std::vector<std::byte> bytes;
-  Writer out(bytes);
-  detail::datasketches::write_digest<Value>(out, detail::Access::state(digest).contents(), digest.total());
-  return bytes;
+  return detail::bytes_written_by([&](Writer& out) {
+    detail::datasketches::write_digest<Value>(out, detail::Access::state(digest).contents(), digest.total());
+  });
 }
 
 /// The digest in an image of floats or of doubles, with its k as the compression, or why there is none.

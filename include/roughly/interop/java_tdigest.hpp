@@ -16,10 +16,8 @@ namespace roughly::interop {
 /// The bytes for `MergingDigest.fromBytes`, in the lossless layout of `asBytes`.
 template <class Value, class Allocator>
 [[nodiscard]] std::vector<std::byte> to_java_tdigest(const TDigest<Value, Allocator>& digest) {
-  std::vector<std::byte> bytes;
-  Writer out(bytes);
-  detail::java::write_merging_digest(out, detail::contents_for_java(digest));
-  return bytes;
+  return detail::bytes_written_by(
+      [&](Writer& out) { detail::java::write_merging_digest(out, detail::contents_for_java(digest)); });
 }
 
 /// The digest that a MergingDigest's `asBytes` or `asSmallBytes` wrote, or why there is none.
@@ -40,10 +38,8 @@ template <class Value = double, class Allocator = detail::DefaultAllocator>
 /// The `varbinary` that Trino casts to a `tdigest`.
 template <class Value, class Allocator>
 [[nodiscard]] std::vector<std::byte> to_trino(const TDigest<Value, Allocator>& digest) {
-  std::vector<std::byte> bytes;
-  Writer out(bytes);
-  detail::java::write_trino(out, detail::contents_for_java(digest));
-  return bytes;
+  return detail::bytes_written_by(
+      [&](Writer& out) { detail::java::write_trino(out, detail::contents_for_java(digest)); });
 }
 
 /// The digest in a `tdigest` that Trino cast to `varbinary`, or why there is none.

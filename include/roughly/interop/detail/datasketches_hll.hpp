@@ -11,10 +11,11 @@
 #include <span>
 #include <vector>
 
+#include "roughly/core/extremes.hpp"
 #include "roughly/core/reader.hpp"
 #include "roughly/core/writer.hpp"
-#include "roughly/detail/distinct_state.hpp"
-#include "roughly/detail/register_codec.hpp"
+#include "roughly/detail/distinct/distinct_state.hpp"
+#include "roughly/detail/distinct/register_codec.hpp"
 #include "roughly/interop/detail/foreign_format.hpp"
 #include "roughly/interop/detail/foreign_registers.hpp"
 
@@ -116,13 +117,10 @@ inline void write_coupons(Writer& out, std::span<const Token> coupons, int preci
 
 /// Readers trust the sums before the registers. A `known_count` of 0 makes them estimate from those sums.
 inline void write_ranks(Writer& out, std::span<const std::uint8_t> ranks, int precision, double known_count) {
-  std::array<std::uint32_t, highest_rank + 1> counts{};
-  for (const std::uint8_t rank : ranks) {
-    ++counts[rank];
-  }
+  const auto counts = count_ranks<Registers>(ranks).highest;
   std::array<double, 2> sums{};  // Of 2^-rank: for the ranks below 32, and for the others. Both are exact.
-  for (std::size_t rank = 0; rank < counts.size(); ++rank) {
-    sums[rank / 32] += std::ldexp(counts[rank], -narrow<int>(rank));
+  for (std::size_t rank = 0; rank <= highest_rank; ++rank) {
+    sums[rank / 32] += counts[rank] * half_to_the(narrow<int>(rank));
   }
   Preamble{.mode = Mode::registers,
            .precision = precision,
@@ -218,7 +216,7 @@ inline std::vector<std::uint8_t> read_ranks(Reader& in, const Preamble& preamble
   } else {
     in.read_array<std::uint8_t>(ranks);
   }
-  const std::uint8_t highest = *std::max_element(ranks.begin(), ranks.end());
+  const std::uint8_t highest = highest_of<std::uint8_t>(ranks);
   in.require(highest <= highest_rank, "a register holds ", highest, ", and no item gives more than ",
              highest_rank);
   return ranks;

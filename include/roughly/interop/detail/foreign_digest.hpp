@@ -68,9 +68,14 @@ Result<TDigest<Value, Allocator>> digest_of(Reader& in, DigestContents contents,
   if (!require_end(in)) {
     return in.error();
   }
-  const std::vector<Cluster> read = std::exchange(contents.clusters, {});
-  join_equal([&](auto visit) { std::for_each(read.begin(), read.end(), visit); },
-             [&](const Cluster& cluster) { contents.clusters.push_back(cluster); });
+  // The joined clusters are never ahead of those that are read.
+  std::size_t count = 0;
+  EqualJoiner joiner([&](const Cluster& cluster) { contents.clusters[count++] = cluster; });
+  for (const Cluster& cluster : contents.clusters) {
+    joiner.add(cluster);
+  }
+  joiner.finish();
+  contents.clusters.resize(count);
   if (!require_valid<Value>(in, contents)) {
     return in.error();
   }

@@ -1,13 +1,13 @@
 #pragma once
 // Between a HyperLogLog's state and the plain array of ranks that other systems hold.
 
-#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "roughly/core/extremes.hpp"
 #include "roughly/core/table.hpp"
-#include "roughly/detail/distinct_state.hpp"
+#include "roughly/detail/distinct/distinct_state.hpp"
 
 namespace roughly::detail {
 
@@ -18,9 +18,7 @@ std::vector<std::uint8_t> ranks_at(const DistinctState<Family, Allocator>& state
   if (state.dense()) {
     fold_registers<Family>(ranks, precision, state.registers(), state.precision());
   } else {
-    for (const Token token : state.sorted_tokens()) {
-      Family::update(ranks.data(), Family::low_mask(precision), hash_of_token(token));
-    }
+    update_registers<Family>(ranks, precision, state.sorted_tokens());
   }
   return ranks;
 }
@@ -29,13 +27,14 @@ std::vector<std::uint8_t> ranks_at(const DistinctState<Family, Allocator>& state
 template <class Family, class Allocator>
 DistinctState<Family, Allocator> state_of_ranks(std::span<const std::uint8_t> ranks, int precision,
                                                 const Allocator& allocator) {
-  if (std::all_of(ranks.begin(), ranks.end(), [](std::uint8_t rank) { return rank == 0; })) {
+  if (highest_of(ranks) == 0) {
     return {precision, allocator};
   }
   auto state = DistinctState<Family, Allocator>::make_dense(precision, allocator);
   const auto highest = narrow<std::uint8_t>(Family::max_rank(precision));
-  std::transform(ranks.begin(), ranks.end(), state.registers().begin(),
-                 [highest](std::uint8_t rank) { return least(rank, highest); });
+  combine_lanes<std::uint8_t>(std::as_writable_bytes(state.registers()), std::as_bytes(ranks),
+                              [highest]<class Ranks>(const Ranks&, const Ranks& given)
+                                  ROUGHLY_KERNEL { return least(given, Ranks(highest)); });
   return state;
 }
 

@@ -19,13 +19,6 @@ inline constexpr std::uint32_t verbose_encoding = 1;  // asBytes
 inline constexpr std::uint32_t small_encoding = 2;    // asSmallBytes
 inline constexpr std::uint8_t trino_format = 0;
 
-template <class T>
-T reverse_bytes(T value) {
-  auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
-  std::reverse(bytes.begin(), bytes.end());
-  return std::bit_cast<T>(bytes);
-}
-
 // Only integers are reversed: the x87 unit changes a floating-point number that looks like a signalling NaN.
 template <class T>
 using BitsOf = std::conditional_t<std::is_integral_v<T>, T,

@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "roughly/detail/block_table.hpp"
-#include "roughly/detail/bloom_layouts.hpp"
+#include "roughly/detail/bloom/block_table.hpp"
+#include "roughly/detail/bloom/bloom_layouts.hpp"
 
 namespace roughly::layout {
 

@@ -10,10 +10,11 @@
 #include <string_view>
 #include <vector>
 
+#include "roughly/core/extremes.hpp"
 #include "roughly/core/key_families.hpp"
 #include "roughly/core/reader.hpp"
 #include "roughly/core/writer.hpp"
-#include "roughly/detail/register_codec.hpp"
+#include "roughly/detail/distinct/register_codec.hpp"
 
 namespace roughly::detail::redis {
 
@@ -44,6 +45,10 @@ inline std::vector<std::uint8_t> runs_of(std::span<const std::uint8_t> ranks) {
     const std::size_t rank = ranks[at];
     const std::size_t longest = least(rank == 0 ? register_count : max_rank_run, ranks.size() - at);
     length = 1;
+    while (rank == 0 && length + 8 <= longest &&
+           load_little_endian<std::uint64_t>(&ranks[at + length]) == 0) {
+      length += 8;
+    }
     while (length < longest && ranks[at + length] == rank) {
       ++length;
     }
@@ -112,7 +117,7 @@ inline void decode(Reader& in, std::span<std::uint8_t> ranks) {
   } else if (in.require(encoding == dense_encoding, "the encoding, ", encoding,
                         ", is neither dense nor sparse")) {
     read_registers(in, ranks);
-    const int highest = *std::max_element(ranks.begin(), ranks.end());
+    const int highest = highest_of<std::uint8_t>(ranks);
     in.require(highest <= max_rank, "a register holds ", highest, ", and no element gives more than ",
                max_rank);
   }

@@ -1,0 +1,161 @@
+#pragma once
+// Inserts and queries on the blocks of a Bloom filter, plain or counting.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
+#include "roughly/core/pipeline.hpp"
+#include "roughly/detail/bloom/block_sizing.hpp"
+
+namespace roughly::detail {
+
+/// A round's block, as a byte offset, and the 64 bits that choose the cells in it.
+template <std::uint32_t BlockBytes, class Word>
+ROUGHLY_INLINE std::array<Word, 2> locate_block(const Word& hash, std::uint32_t round, std::uint32_t blocks) {
+  Word fresh = hash;
+  if (round != 0) {
+    const Word product = hash * Word(round_multipliers[round]);
+    fresh = product ^ (product >> 32);
+  }
+  // Keys of one block share their top bits. This spreads the low bits, in which they differ, over the top
+  // ones. It is close to a multiple of 2^30, or the last word of a block would get some bits more often.
+  constexpr std::uint64_t spreader = 0xc035'7aea;
+  return {scale(fresh, blocks) << std::countr_zero(BlockBytes),
+          fresh + multiply_halves(fresh, Word(spreader))};
+}
+
+/// Calls `visit(round)` for each round, the first one with a constant that the compiler can fold.
+template <class Visit>
+ROUGHLY_INLINE void for_each_round(std::uint32_t rounds, Visit visit) {
+  visit(std::uint32_t{0});
+  if (rounds > 1) [[unlikely]] {
+    for (std::uint32_t round = 1; round < rounds; ++round) {
+      visit(round);
+    }
+  }
+}
+
+/// Calls `touch(key's index, round, block's offset, pattern)` for each block of each key, as run_pipeline
+/// does.
+template <class Layout, class Isa, class Touch>
+ROUGHLY_INLINE void touch_blocks(Isa isa, const HashBatch& batch, const std::byte* table,
+                                 BlockGeometry geometry, Touch touch) {
+  const auto run = [&](auto rounds) ROUGHLY_KERNEL {
+    run_pipeline(
+        isa, batch, {table, std::size_t{geometry.blocks} * Layout::shape.bytes}, rounds,
+        [blocks = geometry.blocks](const auto& hashes, std::uint32_t round)
+            ROUGHLY_KERNEL { return Layout::locate(hashes, round, blocks); },
+        [touch](std::size_t index, std::uint32_t round, const auto& place)
+            ROUGHLY_KERNEL { touch(index, round, narrow<std::size_t>(place[0]), place[1]); });
+  };
+  if (geometry.rounds == 1) {
+    run(OneRound{});
+  } else {
+    run(geometry.rounds);
+  }
+}
+
+/// The operations on a table of blocks that may lie anywhere, at any alignment. A `Layout` gives `locate`,
+/// and for one block `add`, and `lacks`, which is 0 if the key passes.
+template <class Layout>
+struct BlockKernels {
+  template <class Isa>
+  ROUGHLY_INLINE static void add_key(Isa isa, std::byte* table, BlockGeometry geometry, std::uint64_t hash) {
+    for_each_round(geometry.rounds, [&](std::uint32_t round) ROUGHLY_KERNEL {
+      const auto [offset, pattern] = Layout::locate(hash, round, geometry.blocks);
+      Layout::add(isa, table + offset, pattern);
+    });
+  }
+
+  template <class Isa>
+  ROUGHLY_INLINE static bool has_key(Isa isa, const std::byte* table, BlockGeometry geometry,
+                                     std::uint64_t hash) {
+    unsigned lacking = 0;
+    for_each_round(geometry.rounds, [&](std::uint32_t round) ROUGHLY_KERNEL {
+      const auto [offset, pattern] = Layout::locate(hash, round, geometry.blocks);
+      lacking |= Layout::lacks(isa, table + offset, pattern);
+    });
+    return lacking == 0;
+  }
+
+  // With one round, as is usual, only the vector instructions are behind the dispatch.
+
+  ROUGHLY_INLINE static void insert(std::byte* table, const BlockGeometry& geometry, std::uint64_t hash) {
+    if (geometry.rounds == 1) [[likely]] {
+      const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
+      run_one([](auto isa, auto... args) ROUGHLY_KERNEL { Layout::add(isa, args...); }, table + offset,
+              pattern);
+    } else {
+      run_one([](auto isa, auto... args) ROUGHLY_KERNEL { add_key(isa, args...); }, table, geometry, hash);
+    }
+  }
+
+  ROUGHLY_INLINE static bool contains(const std::byte* table, const BlockGeometry& geometry,
+                                      std::uint64_t hash) {
+    if (geometry.rounds == 1) [[likely]] {
+      const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
+      return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return Layout::lacks(isa, args...); },
+                     table + offset, pattern) == 0;
+    }
+    return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return has_key(isa, args...); }, table,
+                   geometry, hash);
+  }
+
+  static void insert(std::byte* table, BlockGeometry geometry, const HashBatch& batch) {
+    dispatch([=](auto isa) ROUGHLY_KERNEL {
+      touch_blocks<Layout>(isa, batch, table, geometry,
+                           [=](std::size_t, std::uint32_t, std::size_t offset, std::uint64_t pattern)
+                               ROUGHLY_KERNEL { Layout::add(isa, table + offset, pattern); });
+    });
+  }
+
+  /// Keeps what each key lacks as the comparison gave it, and turns that into answers a vector at a time.
+  static void contains(const std::byte* table, BlockGeometry geometry, const HashBatch& batch, bool* found) {
+    if (geometry.rounds > 1) {
+      std::fill_n(found, batch.size, false);  // A test for the first round would be mispredicted.
+    }
+    dispatch([=, lacking = reinterpret_cast<std::uint8_t*>(found)]<class Isa>(Isa isa) ROUGHLY_KERNEL {
+      touch_blocks<Layout>(
+          isa, batch, table, geometry,
+          [=](std::size_t index, std::uint32_t, std::size_t offset, std::uint64_t pattern) ROUGHLY_KERNEL {
+            const std::uint8_t here = Layout::lacks(isa, table + offset, pattern);
+            lacking[index] = geometry.rounds == 1 ? here : narrow<std::uint8_t>(lacking[index] | here);
+          });
+      for_each_vector<std::uint8_t>(
+          isa, batch.size, [=]<class Flags>(std::size_t at, const Flags&) ROUGHLY_KERNEL {
+            (Flags(1) - least(Flags::load(lacking + at), Flags(1))).store(lacking + at);
+          });
+    });
+  }
+
+  /// Runs a kernel for one key. A block of one word needs no vectors, and so no dispatch.
+  template <class Kernel, class... Args>
+  ROUGHLY_INLINE static auto run_one(Kernel kernel, Args... args) {
+    if constexpr (Layout::shape.bytes == sizeof(std::uint64_t)) {
+      return kernel(Baseline{}, args...);
+    } else {
+      return dispatch_inline(kernel, args...);
+    }
+  }
+
+  /// Runs a kernel for one key on each key of a batch in turn, and keeps its answers.
+  template <class Kernel, class Byte, class Answer>
+  static void run_each(Kernel kernel, Byte* table, BlockGeometry geometry, const HashBatch& batch,
+                       Answer* answers) {
+    dispatch([=](auto isa) ROUGHLY_KERNEL {
+      run_key_by_key(
+          isa, batch, {table, std::size_t{geometry.blocks} * Layout::shape.bytes}, geometry.rounds,
+          [=](const auto& hashes, std::uint32_t round)
+              ROUGHLY_KERNEL { return Layout::locate(hashes, round, geometry.blocks)[0]; },
+          [=](std::size_t index, std::uint64_t hash)
+              ROUGHLY_KERNEL { answers[index] = kernel(isa, table, geometry, hash); });
+    });
+  }
+};
+
+}  // namespace roughly::detail

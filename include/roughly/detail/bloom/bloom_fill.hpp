@@ -1,0 +1,62 @@
+#pragma once
+// How full a Bloom filter's table is, and what follows from that.
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
+#include "roughly/detail/bloom/block_sizing.hpp"
+
+namespace roughly::detail {
+
+template <class Layout>
+class BloomFill {
+ public:
+  explicit BloomFill(BlockGeometry geometry) : geometry_(geometry) {}
+
+  /// Takes in whole blocks. Those that are never added count as blank.
+  void add(std::span<const std::byte> blocks) {
+    dispatch([this, blocks](auto) ROUGHLY_KERNEL {
+      using Word = typename Layout::Word;
+      std::uint64_t set_bits = set_bits_;
+      double passing_patterns = passing_patterns_;
+      for (std::size_t block = 0; block < blocks.size(); block += shape.bytes) {
+        std::int64_t patterns = 1;
+        ROUGHLY_UNROLL
+        for (std::size_t at = 0; at < shape.bytes; at += sizeof(Word)) {
+          const int set = std::popcount(load_little_endian<Word>(&blocks[block + at]));
+          set_bits += narrow<std::uint64_t>(set);
+          patterns *= set;
+        }
+        passing_patterns += static_cast<double>(patterns);
+      }
+      set_bits_ = set_bits;
+      passing_patterns_ = passing_patterns;
+    });
+  }
+
+  /// Inverts the expected share of clear bits. A full table counts as having half a bit clear.
+  [[nodiscard]] double estimate() const {
+    const double size = static_cast<double>(geometry_.blocks) * shape.cells();
+    const double set = least(static_cast<double>(set_bits_), size - 0.5);
+    return size / (geometry_.rounds * shape.segments) * std::abs(std::log1p(-set / size));
+  }
+
+  [[nodiscard]] double false_positive_rate() const {
+    const double all_patterns = std::pow(shape.cells_per_segment, shape.segments);
+    return std::pow(passing_patterns_ / all_patterns / geometry_.blocks, geometry_.rounds);
+  }
+
+ private:
+  static constexpr BlockShape shape = Layout::shape;
+
+  BlockGeometry geometry_;
+  std::uint64_t set_bits_ = 0;
+  double passing_patterns_ = 0;  ///< Summed over the blocks.
+};
+
+}  // namespace roughly::detail

@@ -1,0 +1,170 @@
+#pragma once
+// Finds, raises and reads a key's counters in the rows of a count-min sketch.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
+#include "roughly/core/pipeline.hpp"
+
+namespace roughly::detail {
+
+/// A view of the counters. `Cell` is const for reading.
+template <class Cell>
+class CountMinRows {
+  using Counter = std::remove_const_t<Cell>;
+
+ public:
+  ROUGHLY_INLINE CountMinRows(Cell* counters, std::size_t width, std::size_t depth)
+      : counters_(counters), width_(width), depth_(depth) {}
+
+  /// Calls `visit(counter)` for each of the key's counters.
+  template <class Visit>
+  ROUGHLY_INLINE void for_each_counter(std::uint64_t hash, Visit visit) const {
+    Cell* row_start = counters_;
+    const auto visit_row = [&](std::size_t row) ROUGHLY_KERNEL {
+      visit(row_start[multiply_high(hash * round_multipliers[row], width_)]);
+      row_start += width_;
+    };
+    std::size_t row = 0;
+    if (depth_ >= usual_depth) [[likely]] {
+      ROUGHLY_UNROLL
+      for (; row < usual_depth; ++row) {
+        visit_row(row);
+      }
+      if (depth_ == usual_depth) [[likely]] {
+        return;
+      }
+    }
+    for (; row < depth_; ++row) {
+      visit_row(row);
+    }
+  }
+
+  /// Calls `touch(key's index, counter)` for each counter of each key.
+  template <class Touch>
+  void for_each_counter(const HashBatch& batch, Touch touch) const {
+    dispatch([rows = *this, &batch, touch](auto isa) ROUGHLY_KERNEL {
+      run_pipeline(
+          isa, batch, rows.bytes(), narrow<std::uint32_t>(rows.depth_),
+          [=](const auto& hashes, std::uint32_t row)
+              ROUGHLY_KERNEL { return std::array{rows.offset_of(hashes, row)}; },
+          [=](std::size_t index, std::uint32_t, const auto& offset)
+              ROUGHLY_KERNEL { touch(index, at_byte_offset(rows.counters_, offset[0])); });
+    });
+  }
+
+  [[nodiscard]] ROUGHLY_INLINE Counter smallest(std::uint64_t hash) const {
+    Counter result = largest<Counter>;
+    for_each_counter(hash,
+                     [&](Counter count) ROUGHLY_KERNEL { result = least(result, unpredictable(count)); });
+    return result;
+  }
+
+  void smallest(const HashBatch& batch, std::uint64_t* counts) const {
+    const std::size_t grouped = depth_ - (depth_ % usual_depth);
+    std::fill_n(counts, batch.size, largest<std::uint64_t>);
+    lower_to_rows<usual_depth>(0, grouped, batch, counts);
+    lower_to_rows<1>(grouped, depth_, batch, counts);
+  }
+
+  /// Conservative update (Estan and Varghese, 2002): no counter rises above what this key may now have
+  /// reached.
+  ROUGHLY_INLINE void raise_to_estimate(std::uint64_t hash, std::uint64_t weight) const {
+    const Counter reached = saturating_add(smallest(hash), weight);
+    for_each_counter(hash,
+                     [=](Counter& count) ROUGHLY_KERNEL { count = most(unpredictable(count), reached); });
+  }
+
+  template <class WeightAt>
+  void raise_to_estimates(const HashBatch& batch, WeightAt weight_at) const {
+    dispatch([rows = *this, &batch, weight_at](auto isa) ROUGHLY_KERNEL {
+      run_key_by_key(
+          isa, batch, rows.bytes(), narrow<std::uint32_t>(rows.depth_),
+          [=](const auto& hashes, std::uint32_t row) ROUGHLY_KERNEL { return rows.offset_of(hashes, row); },
+          [=](std::size_t index, std::uint64_t hash)
+              ROUGHLY_KERNEL { rows.raise_to_estimate(hash, weight_at(index)); });
+    });
+  }
+
+ private:
+  /// So many rows are handled without a loop.
+  static constexpr std::size_t usual_depth = 5;
+
+  [[nodiscard]] ROUGHLY_INLINE std::span<const std::byte> bytes() const {
+    return std::as_bytes(std::span(counters_, width_ * depth_));
+  }
+
+  /// Each row has its own multiplier. Rows derived by XOR or by double hashing would collide together.
+  template <class Words>
+  [[nodiscard]] ROUGHLY_INLINE Words offset_of(const Words& hashes, std::size_t row) const {
+    const Words column = scale(hashes * Words(round_multipliers[row]), narrow<std::uint32_t>(width_));
+    return (column + Words(row * width_)) << std::countr_zero(sizeof(Counter));
+  }
+
+  /// Lowers each count to the key's counters in the rows from `first` to before `end`, `Rows` at a time.
+  template <std::size_t Rows>
+  void lower_to_rows(std::size_t first, std::size_t end, const HashBatch& batch,
+                     std::uint64_t* counts) const {
+    if (first == end) {
+      return;
+    }
+    dispatch([rows = *this, first, end, &batch, counts](auto isa) ROUGHLY_KERNEL {
+      const auto locate = [=]<class Words>(const Words& hashes, std::uint32_t group) ROUGHLY_KERNEL {
+        std::array<Words, Rows> offsets;
+        ROUGHLY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          offsets[row] = rows.offset_of(hashes, first + (group * Rows) + row);
+        }
+        return offsets;
+      };
+      const auto lower = [=](std::size_t index, std::uint32_t, const auto& offsets) ROUGHLY_KERNEL {
+        std::uint64_t count = unpredictable(counts[index]);
+        ROUGHLY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          count = least<std::uint64_t>(count, unpredictable(at_byte_offset(rows.counters_, offsets[row])));
+        }
+        counts[index] = count;
+      };
+      run_pipeline<Rows>(isa, batch, rows.bytes(), narrow<std::uint32_t>((end - first) / Rows), locate,
+                         lower);
+    });
+  }
+
+  Cell* counters_;
+  std::size_t width_;
+  std::size_t depth_;
+};
+
+/// Adds up counters, of which there may be 2^32.
+struct RowSum {
+  std::uint64_t unsaturated = 0;  ///< Itself saturates.
+  std::uint64_t saturated_counters = 0;
+
+  template <class Counter>
+  void add(std::span<const Counter> counters) {
+    dispatch([this, counters](auto) ROUGHLY_KERNEL {
+      // The halves of the counters are added apart, so that neither sum can wrap.
+      std::uint64_t highs = 0;
+      std::uint64_t lows = 0;
+      std::uint64_t stuck = 0;
+      for_each_index(counters.size(), [&](std::size_t index) ROUGHLY_KERNEL {
+        const std::uint64_t count = counters[index];
+        highs += count >> 32;
+        lows += count & low_half;
+        stuck += sizeof(Counter) < sizeof count && count == largest<Counter> ? 1U : 0U;
+      });
+      unsaturated = saturating_add(unsaturated, highs > low_half ? largest<std::uint64_t> : highs << 32);
+      unsaturated = saturating_add(unsaturated, lows - (stuck * largest<Counter>));
+      saturated_counters += stuck;
+    });
+  }
+};
+
+}  // namespace roughly::detail

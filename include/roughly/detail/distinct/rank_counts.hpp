@@ -1,0 +1,122 @@
+#pragma once
+// Counts how many registers have seen each rank. Each register becomes a word with a bit for each rank, and
+// carry-save adders count the ones in each column of those words, a vector of words at a time.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
+#include "roughly/core/extremes.hpp"
+#include "roughly/detail/distinct/register_family.hpp"
+
+namespace roughly::detail {
+
+/// For each rank, how many registers have it as their highest, and how many have it flagged.
+struct RankCounts {
+  std::array<std::uint32_t, 256> highest{};
+  std::array<std::uint32_t, 256> flagged{};
+};
+
+/// Adds the 2^Level vectors from `First` on into the digits below `Level`, and returns the carry.
+template <std::size_t Level, std::size_t First, class Words, std::size_t Digits, class BitsAt>
+ROUGHLY_INLINE Words add_columns(std::array<Words, Digits>& digits, const BitsAt& bits_at) {
+  if constexpr (Level == 0) {
+    return bits_at(First);
+  } else {
+    const Words a = add_columns<Level - 1, First>(digits, bits_at);
+    const Words b = add_columns<Level - 1, First + (std::size_t{1} << (Level - 1))>(digits, bits_at);
+    const Words either = a ^ b;
+    const Words carry = (a & ~either) | (digits[Level - 1] & either);
+    digits[Level - 1] = digits[Level - 1] ^ either;
+    return carry;
+  }
+}
+
+/// Sets `counts[c]` to the number of registers for which `bits_of`, which takes one from the low bits of each
+/// lane and ignores the others, has bit c set.
+template <class Words, class Register, class BitsOf>
+ROUGHLY_INLINE void count_columns(std::span<const Register> registers, std::span<std::uint32_t> counts,
+                                  BitsOf bits_of) {
+  constexpr std::size_t levels = 4;
+  constexpr std::size_t per_word = sizeof(std::uint64_t) / sizeof(Register);
+  constexpr std::size_t block = Words::lanes << levels;
+  std::array<Words, levels> low_digits;
+  std::array<Words, max_precision + 1> digits;
+  const auto digit_count = narrow<std::size_t>(std::bit_width(registers.size() / Words::lanes));
+  for (std::size_t first = 0; first < registers.size(); first += block) {
+    Words carry = add_columns<levels, 0>(low_digits, [&](std::size_t index) ROUGHLY_KERNEL {
+      const Words words = Words::load(&registers[first + (index / per_word * per_word * Words::lanes)]);
+      return bits_of(words >> narrow<int>(index % per_word * 8 * sizeof(Register)));
+    });
+    // As in a binary counter, the carry stops at the highest digit that the number of blocks has reached.
+    for (std::size_t digit = levels, blocks = (first / block) + 1; blocks != 0; ++digit, blocks /= 2) {
+      const Words before = digits[digit];
+      digits[digit] = before ^ carry;
+      carry = carry & before;
+    }
+  }
+  std::copy(low_digits.begin(), low_digits.end(), digits.begin());
+  for (std::size_t column = 0; column < counts.size(); ++column) {
+    Words sums;
+    for (std::size_t digit = digit_count; digit-- > 0;) {
+      sums = sums + sums + ((digits[digit] >> narrow<int>(column)) & Words(1));
+    }
+    counts[column] = narrow<std::uint32_t>(sum_of_lanes(sums));
+  }
+}
+
+/// `bits` moved left by a signed number of places, or right if that is negative.
+template <class Words>
+ROUGHLY_INLINE Words moved_by(const Words& bits, const Words& places) {
+  const auto unless_beyond = [](const Words& distance)
+                                 ROUGHLY_KERNEL { return least(distance >> 6, Words(1)) - Words(1); };
+  const Words back = Words() - places;
+  return ((bits << (places & Words(63))) & unless_beyond(places)) |
+         ((bits >> (back & Words(63))) & unless_beyond(back));
+}
+
+template <class Family, class Words>
+ROUGHLY_INLINE void count_ranks_in(std::span<const typename Family::Register> registers, int highest,
+                                   RankCounts& counts) {
+  constexpr int flags = Family::flag_bits;
+  constexpr int columns = 64;
+  constexpr bool fits_word = Family::max_rank(min_precision) < columns;
+  const auto rank_of = [&](const Words& words) ROUGHLY_KERNEL {
+    return (words >> flags) & Words((std::uint64_t{1} << (Family::saved_bits - flags)) - 1);
+  };
+  const int lowest = fits_word ? 0 : most(Family::rank_of(lowest_of(registers)) - flags, 0);
+  for (int first = lowest; first <= highest; first += columns) {
+    const auto start = narrow<std::size_t>(first);
+    const auto size = narrow<std::size_t>(least(highest + 1 - first, columns));
+    count_columns<Words>(registers, {&counts.highest[start], size}, [&](const Words& words) ROUGHLY_KERNEL {
+      return fits_word ? single_bit(words >> flags) : moved_by(Words(1), rank_of(words) - Words(start));
+    });
+    if constexpr (flags != 0) {
+      count_columns<Words>(registers, {&counts.flagged[start], size}, [&](const Words& words) ROUGHLY_KERNEL {
+        return moved_by(words & Words(Family::flag_mask), rank_of(words) - Words(start + flags));
+      });
+    }
+  }
+}
+
+/// The number of registers is a power of two, 16 or more.
+template <class Family>
+RankCounts count_ranks(std::span<const typename Family::Register> registers) {
+  RankCounts counts;
+  const int highest = Family::rank_of(highest_of(registers));
+  if (registers.size() < 16 * cache_line / sizeof(std::uint64_t)) {
+    count_ranks_in<Family, Vec<std::uint64_t, 1>>(registers, highest, counts);
+  } else {
+    dispatch([&]<class Isa>(Isa) ROUGHLY_KERNEL {
+      count_ranks_in<Family, VecOf<Isa, std::uint64_t>>(registers, highest, counts);
+    });
+  }
+  return counts;
+}
+
+}  // namespace roughly::detail

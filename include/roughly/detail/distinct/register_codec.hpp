@@ -1,0 +1,100 @@
+#pragma once
+// Saves and loads registers. Bytes are packed to six bits, lowest first; wider registers are saved as they
+// are.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/dispatch.hpp"
+#include "roughly/core/reader.hpp"
+#include "roughly/core/writer.hpp"
+
+namespace roughly::detail {
+
+/// Registers are packed this many at a time, into a buffer with room for a last, overlapping vector.
+inline constexpr std::size_t packing_stretch = 4096;
+using PackedRegisters = std::array<std::byte, (packing_stretch / 8 * 6) + cache_line>;
+
+/// Choices for `shuffle` on 16-bit lanes, which bring three of every four together and spread them again.
+struct ThreeOfFour {
+  constexpr std::size_t operator()(std::size_t lane) const { return lane + (lane / 3); }
+};
+struct FourOfThree {
+  constexpr std::size_t operator()(std::size_t lane) const { return lane - (lane / 4); }
+};
+
+template <class Choice, class Words>
+ROUGHLY_INLINE Words regrouped(const Words& words) {
+  if constexpr (Words::lanes == 1) {
+    return words;
+  } else {
+    const auto quarters = Vec<std::uint16_t, 4 * Words::lanes>::load(&words.native);
+    const auto chosen = shuffle<Choice>(quarters, quarters);
+    return Words::load(&chosen.native);
+  }
+}
+
+/// Each eight registers, of at most 63 each, become six bytes.
+template <class Register>
+void pack_sixes(std::span<const Register> registers, PackedRegisters& packed) {
+  dispatch([registers, out = packed.data()](auto isa) ROUGHLY_KERNEL {
+    for_each_vector<std::uint64_t>(
+        isa, registers.size() / 8, [=]<class Words>(std::size_t at, Words words) ROUGHLY_KERNEL {
+          words = little_endian_lanes(Words::load(&registers[8 * at]));
+          words = (words & Words(0x003f'003f'003f'003f)) | ((words & Words(0x3f00'3f00'3f00'3f00)) >> 2);
+          words = (words & Words(0x0000'0fff'0000'0fff)) | ((words & Words(0x0fff'0000'0fff'0000)) >> 4);
+          words = (words & Words(0x00ff'ffff)) | ((words >> 32) << 24);
+          regrouped<ThreeOfFour>(little_endian_lanes(words)).store(out + (6 * at));
+        });
+  });
+}
+
+template <class Register>
+void unpack_sixes(const PackedRegisters& packed, std::span<Register> registers) {
+  dispatch([registers, in = packed.data()](auto isa) ROUGHLY_KERNEL {
+    for_each_vector<std::uint64_t>(
+        isa, registers.size() / 8, [=]<class Words>(std::size_t at, Words words) ROUGHLY_KERNEL {
+          words = little_endian_lanes(regrouped<FourOfThree>(Words::load(in + (6 * at))));
+          words = (words & Words(0x00ff'ffff)) | ((words << 8) & Words(0x00ff'ffff'0000'0000));
+          words = (words & Words(0x0000'0fff'0000'0fff)) | ((words << 4) & Words(0x0fff'0000'0fff'0000));
+          words = (words & Words(0x003f'003f'003f'003f)) | ((words << 2) & Words(0x3f00'3f00'3f00'3f00));
+          little_endian_lanes(words).store(&registers[8 * at]);
+        });
+  });
+}
+
+/// The number of registers is a power of two, 8 or more.
+template <class Register>
+void write_registers(Writer& out, std::span<const Register> registers) {
+  if constexpr (sizeof(Register) > 1) {
+    out.write_array(registers);
+  } else {
+    out.write_costly(registers.size() / 8 * 6, [&] {
+      PackedRegisters packed;
+      const std::size_t count = least(registers.size(), packing_stretch);
+      for (std::size_t first = 0; first < registers.size(); first += count) {
+        pack_sixes(registers.subspan(first, count), packed);
+        out.write_bytes(std::span(packed).first(count / 8 * 6));
+      }
+    });
+  }
+}
+
+template <class Register>
+void read_registers(Reader& in, std::span<Register> registers) {
+  if constexpr (sizeof(Register) > 1) {
+    in.read_array(registers);
+  } else {
+    PackedRegisters packed{};
+    const std::size_t count = least(registers.size(), packing_stretch);
+    for (std::size_t first = 0; first < registers.size(); first += count) {
+      in.read_bytes(std::span(packed).first(count / 8 * 6));
+      unpack_sixes(packed, registers.subspan(first, count));
+    }
+  }
+}
+
+}  // namespace roughly::detail

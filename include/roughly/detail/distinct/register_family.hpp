@@ -1,0 +1,121 @@
+#pragma once
+// The registers of the distinct counters: one family with two parameters (Ertl, "ExaLogLog", 2024).
+//
+// Of a hash, the lowest `Fraction` bits are e, the next `precision` choose a register, and z is the number of
+// leading zeros of the rest. Its rank is z * 2^Fraction + e + 1. A register holds the highest rank that it
+// has seen, above `Flags` bits that say which of the ranks just below it has seen too.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/vec.hpp"
+
+namespace roughly {
+namespace detail {
+
+inline constexpr int min_precision = 4;
+inline constexpr int max_precision = 24;
+
+template <class RegisterType, int Fraction, int Flags>
+struct RegisterFamily {
+  using Register = RegisterType;
+  static constexpr int fraction_bits = Fraction;
+  static constexpr int flag_bits = Flags;
+  static constexpr int saved_bits = 6 + Fraction + Flags;
+  static constexpr std::uint64_t fraction_mask = (std::uint64_t{1} << Fraction) - 1;
+  static constexpr auto flag_mask = static_cast<Register>((std::uint64_t{1} << Flags) - 1);
+
+  /// The number of hash bits whose leading zeros are counted.
+  static constexpr int zero_bits(int precision) { return 64 - precision - Fraction; }
+  static constexpr int max_rank(int precision) { return (zero_bits(precision) + 1) << Fraction; }
+  static constexpr int rank_of(Register value) { return static_cast<int>(value >> Flags); }
+
+  /// Whether a register has seen `rank`, which is at most `Flags` below its highest.
+  static constexpr bool has_seen(Register value, int rank) {
+    const int below = rank_of(value) - rank;
+    return below == 0 || ((value >> (Flags - below)) & 1) != 0;
+  }
+
+  /// The flags that are set for ranks below 1, which no hash gives.
+  ROUGHLY_INLINE static constexpr Register impossible_flags(Register value) {
+    const Register possible = least<Register>(most<Register>(value >> Flags, 1) - 1, Flags);
+    return narrow<Register>(value << possible) & flag_mask;
+  }
+
+  /// The register that has seen what either has, in each lane.
+  template <class Vector>
+  ROUGHLY_INLINE static Vector merge(const Vector& a, const Vector& b) {
+    if constexpr (Flags == 0) {
+      return most(a, b);
+    } else {
+      const Vector high = most(a, b);
+      const Vector low = least(a, b);
+      const Vector low_seen = (least(low >> Flags, Vector(1)) << Flags) | (low & Vector(flag_mask));
+      const Vector distance = least((high >> Flags) - (low >> Flags), Vector(Flags + 1));
+      return high | ((low_seen >> distance) & Vector(flag_mask));
+    }
+  }
+
+  ROUGHLY_INLINE static void absorb(Register& into, Register value) {
+    into = merge(Vec<Register, 1>(into), Vec<Register, 1>(value))[0];
+  }
+
+  /// `low_mask` covers the fraction and the register's number.
+  ROUGHLY_INLINE static void update(Register* registers, std::uint64_t low_mask, std::uint64_t hash) {
+    ROUGHLY_ASSUME((hash | low_mask) != 0);
+    const auto zeros = static_cast<std::uint64_t>(std::countl_zero(hash | low_mask));
+    const std::uint64_t rank = (zeros << Fraction) + (hash & fraction_mask) + 1;
+    absorb(registers[(hash & low_mask) >> Fraction], narrow<Register>(rank << Flags));
+  }
+
+  static constexpr std::uint64_t low_mask(int precision) {
+    return (std::uint64_t{1} << (precision + Fraction)) - 1;
+  }
+
+  /// A hash that gives `rank` to register `index`.
+  static constexpr std::uint64_t hash_for(std::size_t index, int rank, int precision) {
+    const int zeros = (rank - 1) >> Fraction;
+    const std::uint64_t first_one = zeros < zero_bits(precision) ? std::uint64_t{1} << (63 - zeros) : 0;
+    return first_one | (std::uint64_t{index} << Fraction) | (narrow<std::uint64_t>(rank - 1) & fraction_mask);
+  }
+
+  /// Hashes above this change nothing once every register is at least `lowest`.
+  static constexpr std::uint64_t useful_hash_limit(Register lowest) {
+    const int useless_ranks = Flags == 0 ? rank_of(lowest) : most(rank_of(lowest) - Flags - 1, 0);
+    return largest<std::uint64_t> >> (useless_ranks >> Fraction);
+  }
+};
+
+}  // namespace detail
+
+// With b = 2^(2^-Fraction), y = b^-Flags / (b - 1) and the Hurwitz function zeta, for m registers:
+//   standard error = error_factor / sqrt(m),  error_factor = sqrt(ln b / zeta(2, 1 + y))
+//   relative bias  = bias_factor / m,         bias_factor = ln b (1 + 2y) zeta(3, 1 + y) / zeta(2, 1 + y)^2
+namespace registers {
+
+struct HyperLogLog : detail::RegisterFamily<std::uint8_t, 0, 0> {
+  static constexpr std::string_view kind = "HyperLogLog";
+  static constexpr int default_precision = 14;
+  static constexpr double error_factor = 1.0367;
+  static constexpr double bias_factor = 1.0102;
+};
+
+struct ExaLogLog : detail::RegisterFamily<std::uint32_t, 2, 24> {
+  static constexpr std::string_view kind = "ExaLogLog";
+  static constexpr int default_precision = 11;
+  static constexpr double error_factor = 0.3438;
+  static constexpr double bias_factor = 0.0912;
+};
+
+struct FlajoletMartin : detail::RegisterFamily<std::uint64_t, 0, 58> {
+  static constexpr std::string_view kind = "FlajoletMartin";
+  static constexpr int default_precision = 12;
+  static constexpr double error_factor = 0.6491;
+  static constexpr double bias_factor = 0.3079;
+};
+
+}  // namespace registers
+}  // namespace roughly

@@ -1,0 +1,270 @@
+#pragma once
+// The state of a MinHashIndex. Each entry is a row of fingerprints, in one hash table for each band and in a
+// last one for its id.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "roughly/core/arguments.hpp"
+#include "roughly/core/kept_keys.hpp"
+#include "roughly/core/key_codec.hpp"
+#include "roughly/core/sketch.hpp"
+#include "roughly/detail/min_hash/min_hash_slots.hpp"
+#include "roughly/detail/min_hash_index/banding.hpp"
+#include "roughly/detail/min_hash_index/chained_rows.hpp"
+#include "roughly/detail/min_hash_index/fingerprints.hpp"
+
+namespace roughly {
+
+struct MinHashIndexOptions {
+  RealSetting threshold = 0.8;        ///< The least similarity of a match: above 0, and at most 1.
+  CountSetting size = 128;            ///< That of the MinHashes.
+  std::uint64_t seed = default_seed;  ///< That of the MinHashes.
+};
+
+namespace detail {
+
+template <class Id, class Allocator>
+class BandIndex {
+  using Rows = ChainedRows<Allocator>;
+
+ public:
+  static constexpr std::string_view kind = "MinHashIndex";
+
+  BandIndex(const MinHashIndexOptions& options, const Allocator& allocator)
+      : threshold_(options.threshold.within("threshold", 0, 1)),
+        slots_(narrow<std::uint32_t>(options.size.within<std::length_error>("size", 1, max_slots))),
+        banding_(Banding::for_threshold(threshold_, slots_)),
+        rows_(slots_, banding_.bands + 1, allocator),
+        ids_(allocator) {
+    if (!is_reachable(threshold_, slots_)) {
+      fail("threshold is ", threshold_, "; for a size of ", slots_,
+           " it must be higher, or a pair at the threshold would be missed more than 1 time in 10");
+    }
+  }
+
+  BandIndex(const BandIndex& other, const Allocator& allocator)
+      : threshold_(other.threshold_),
+        slots_(other.slots_),
+        banding_(other.banding_),
+        rows_(other.rows_, allocator),
+        ids_(other.ids_, allocator) {}
+
+  [[nodiscard]] MinHashIndexOptions options() const { return {.threshold = threshold_, .size = slots_}; }
+  [[nodiscard]] Allocator allocator() const { return rows_.allocator(); }
+  [[nodiscard]] double threshold() const noexcept { return threshold_; }
+  [[nodiscard]] std::size_t slots() const noexcept { return slots_; }
+  [[nodiscard]] Banding banding() const noexcept { return banding_; }
+  [[nodiscard]] Row size() const noexcept { return rows_.size(); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  [[nodiscard]] const Id& id(Row row) const noexcept { return ids_[row]; }
+  [[nodiscard]] bool contains(const Id& id) const { return find(id) != no_row; }
+
+  [[nodiscard]] std::size_t heap_bytes() const noexcept {
+    std::size_t bytes = rows_.heap_bytes() + (ids_.capacity() * sizeof(Id));
+    for (const Id& id : ids_) {
+      bytes += key_heap_bytes(id);
+    }
+    return bytes;
+  }
+
+  void clear() noexcept {
+    rows_.clear();
+    ids_.clear();
+  }
+
+  /// Returns false if the id is taken.
+  bool insert(const Id& id, Fingerprints signature) {
+    const std::uint32_t id_tag = tag_of(id);
+    rows_.prepare(signature, [&](std::size_t table) {
+      return table < banding_.bands ? banding_.tag(signature, table) : id_tag;
+    });
+    if (find(id, id_tag) != no_row) {
+      return false;
+    }
+    ids_.push_back(id);
+    rows_.commit();
+    return true;
+  }
+
+  bool erase(const Id& id) {
+    const Row row = find(id);
+    if (row != no_row) {
+      remove(row);
+    }
+    return row != no_row;
+  }
+
+  /// The rows that agree with the signature in a whole band, in order.
+  [[nodiscard]] std::vector<Row> candidates(Fingerprints signature) const {
+    std::vector<Row> found;
+    rows_.find(
+        0, signature[0] == 0 ? 0 : banding_.bands,
+        [&](std::size_t band) { return banding_.tag(signature, band); },
+        [&](std::size_t band, Row row) {
+          if (found.empty() || found.back() != row) {
+            prefetch_entry(row);
+            const Fingerprints wanted = banding_.band_of(signature, band);
+            if (std::equal(wanted.begin(), wanted.end(), banding_.band_of(fingerprints(row), band).begin())) {
+              found.push_back(row);
+            }
+          }
+        });
+    std::sort(found.begin(), found.end());
+    found.erase(std::unique(found.begin(), found.end()), found.end());
+    return found;
+  }
+
+  /// The similarity and row of each candidate that reaches the threshold: best first, and else by row.
+  [[nodiscard]] std::vector<std::pair<double, Row>> matches(Fingerprints signature) const {
+    std::vector<std::pair<double, Row>> found;
+    for (const Row row : candidates(signature)) {
+      const double similarity = static_cast<double>(count_agreeing(signature, fingerprints(row))) / slots_;
+      if (similarity >= threshold_) {
+        found.emplace_back(similarity, row);
+      }
+    }
+    std::sort(found.begin(), found.end(), [](const auto& a, const auto& b) {
+      return a.first != b.first ? a.first > b.first : a.second < b.second;
+    });
+    return found;
+  }
+
+  [[nodiscard]] std::string mismatch(const BandIndex& other) const {
+    return difference("sizes", slots_, other.slots_, "thresholds", threshold_, other.threshold_);
+  }
+
+  bool try_merge(const BandIndex& other) {
+    if (std::any_of(other.ids_.begin(), other.ids_.end(), [this](const Id& id) { return contains(id); })) {
+      return false;
+    }
+    const Row before = size();
+    run_or_salvage(
+        [&] {
+          for (Row row = 0; row < other.size(); ++row) {
+            insert(other.ids_[row], other.fingerprints(row));
+          }
+        },
+        [&] {
+          while (size() > before) {
+            remove(size() - 1);
+          }
+        });
+    return true;
+  }
+
+  void merge(const BandIndex& other) {
+    if (!try_merge(other)) {
+      fail<InvalidValue>("cannot merge two of MinHashIndex: an id is in both, and each must be in only one");
+    }
+  }
+
+  /// The order of the entries does not matter.
+  bool operator==(const BandIndex& other) const {
+    bool equal = mismatch(other).empty() && size() == other.size();
+    for (Row row = 0; equal && row < size(); ++row) {
+      const Row theirs = other.find(ids_[row]);
+      equal =
+          theirs != no_row && std::equal(rows_.data(row), rows_.data(row) + slots_, other.rows_.data(theirs));
+    }
+    return equal;
+  }
+
+  void write_to(Writer& out) const {
+    out.write(id_shape());
+    out.write(threshold_);
+    out.write(slots_);
+    out.write(size());
+    for (Row row = 0; row < size(); ++row) {
+      KeyCodec<Id>::write(out, ids_[row]);
+      out.write_array(fingerprints(row));
+    }
+  }
+
+  static Result<BandIndex> read_from(Reader& in, const Allocator& allocator) {
+    in.require(in.read<std::uint64_t>() == id_shape(), "the ids are not of the shape '", shape_name<Id>, "'");
+    const auto threshold = in.read<double>();
+    const auto slots = in.read<std::uint32_t>();
+    const auto count = in.read<Row>();
+    if (!in.require(
+            slots >= 1 && slots <= max_slots && count <= Rows::max_rows && is_reachable(threshold, slots),
+            "the threshold, the size or the number of entries is out of range") ||
+        !in.require_items(count, slots * sizeof(std::uint32_t))) {
+      return in.error();
+    }
+    BandIndex state({.threshold = threshold, .size = slots}, allocator);
+    std::vector<std::uint32_t> signature(count == 0 ? 0 : slots);
+    for (Row row = 0; row < count && in.ok(); ++row) {
+      const Id id = KeyCodec<Id>::read(in);
+      in.read_array(std::span(signature));
+      const auto zeros = narrow<std::size_t>(std::count(signature.begin(), signature.end(), 0U));
+      if (in.require(zeros == 0 || zeros == slots, "the signature of entry ", row, " is partly empty")) {
+        in.require(state.insert(id, signature), "the id of entry ", row, " is repeated");
+      }
+    }
+    return state;
+  }
+
+ private:
+  static constexpr std::uint32_t max_slots = MinHashSlots<Allocator>::max_size;
+
+  /// Bands of one row find the most.
+  static bool is_reachable(double threshold, std::uint32_t slots) {
+    return threshold > 0 && threshold <= 1 &&
+           Banding{.bands = slots, .rows = 1}.recall(threshold) >= Banding::promised_recall;
+  }
+
+  static std::uint64_t id_shape() { return XXH3_64bits(shape_name<Id>.data(), shape_name<Id>.size()); }
+
+  static std::uint32_t tag_of(const Id& id) {
+    return narrow<std::uint32_t>(KeyHasher<Id, Hash<Id>>({}, default_seed)(id) >> 32);
+  }
+
+  [[nodiscard]] Fingerprints fingerprints(Row row) const { return {rows_.data(row), slots_}; }
+
+  ROUGHLY_INLINE void prefetch_entry(Row row) const {
+    constexpr std::size_t most_lines = 12;  // Enough for the usual size, with its links.
+    constexpr std::size_t line_words = cache_line / sizeof(std::uint32_t);
+    const std::size_t words = least(rows_.row_words(), most_lines * line_words);
+    for (std::size_t at = 0; at < words; at += line_words) {
+      ROUGHLY_PREFETCH(rows_.data(row) + at);
+    }
+    ROUGHLY_PREFETCH(&ids_[row]);
+  }
+
+  [[nodiscard]] Row find(const Id& id) const { return find(id, tag_of(id)); }
+
+  [[nodiscard]] Row find(const Id& id, std::uint32_t tag) const {
+    Row found = no_row;
+    rows_.find(
+        banding_.bands, banding_.bands + 1, [tag](std::size_t) { return tag; },
+        [&](std::size_t, Row row) { found = same_key(ids_[row], id) ? row : found; });
+    return found;
+  }
+
+  void remove(Row row) {
+    rows_.remove(row, [this](Row which, std::size_t table) {
+      return table < banding_.bands ? banding_.tag(fingerprints(which), table) : tag_of(ids_[which]);
+    });
+    if (row != size()) {
+      ids_[row] = std::move(ids_.back());
+    }
+    ids_.pop_back();
+  }
+
+  double threshold_;
+  std::uint32_t slots_;
+  Banding banding_;
+  Rows rows_;
+  std::vector<Id, Rebound<Allocator, Id>> ids_;
+};
+
+}  // namespace detail
+}  // namespace roughly

@@ -1,0 +1,96 @@
+#pragma once
+// Finds TopK's lightest candidate. Counting a candidate is the common case and must not pay for a heap, so
+// this is a tree of lower bounds that counts are free to outgrow, and that is mended only along the paths
+// that are searched.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "roughly/core/bits.hpp"
+#include "roughly/core/table.hpp"
+#include "roughly/detail/top_k/candidate_table.hpp"
+
+namespace roughly::detail {
+
+template <class Allocator>
+class WeakestFinder {
+ public:
+  WeakestFinder(std::size_t slots, const Allocator& allocator)
+      : bounds_(first_leaf(slots) + leaves(slots), allocator), first_leaf_(first_leaf(slots)) {}
+
+  WeakestFinder(const WeakestFinder& other, const Allocator& allocator)
+      : bounds_(other.bounds_, allocator), first_leaf_(other.first_leaf_) {}
+
+  [[nodiscard]] std::size_t heap_bytes() const noexcept { return bounds_.heap_bytes(); }
+
+  /// Call it before the first search, and after any count has gone down.
+  void reset() {
+    const std::span<std::uint64_t> bounds = bounds_.writable();
+    for (std::size_t node = bounds.size(); node-- > 0;) {
+      bounds[node] = node >= first_leaf_ ? 0 : lowest_child(node).value;
+    }
+  }
+
+  /// The first of the slots with the lowest count.
+  Slot find(std::span<const Candidate> entries) {
+    const std::span<std::uint64_t> bounds = bounds_.present();
+    while (true) {
+      std::size_t node = 0;
+      while (node < first_leaf_) {
+        node = lowest_child(node).index;
+      }
+      const std::size_t first = (node - first_leaf_) * fan_out;
+      const Lowest weakest =
+          lowest(first, entries.size(), [&](std::size_t slot) { return entries[slot].upper; });
+      if (weakest.value == bounds[node]) {
+        return narrow<Slot>(weakest.index);
+      }
+      bounds[node] = weakest.value;
+      while (node > fan_out) {  // The root's own bound is never read.
+        node = (node - 1) / fan_out;
+        bounds[node] = lowest_child(node).value;
+      }
+    }
+  }
+
+ private:
+  // The children of node n are 16n + 1 to 16n + 16, and a leaf stands for 16 slots.
+  static constexpr std::size_t fan_out = 16;
+
+  struct Lowest {
+    std::uint64_t value = largest<std::uint64_t>;
+    std::size_t index = 0;
+  };
+
+  static std::size_t leaves(std::size_t slots) { return (slots + fan_out - 1) / fan_out; }
+
+  static std::size_t first_leaf(std::size_t slots) {
+    std::size_t first = 0;
+    for (std::size_t reach = 1; reach < leaves(slots); reach *= fan_out) {
+      first += reach;
+    }
+    return first;
+  }
+
+  template <class Value>
+  ROUGHLY_INLINE static Lowest lowest(std::size_t first, std::size_t end, Value value_at) {
+    Lowest result{.index = first};
+    for (std::size_t index = first; index < least(first + fan_out, end); ++index) {
+      const std::uint64_t value = value_at(index);
+      result.index = value < result.value ? index : result.index;
+      result.value = least(value, result.value);
+    }
+    return result;
+  }
+
+  [[nodiscard]] Lowest lowest_child(std::size_t node) const {
+    return lowest((node * fan_out) + 1, bounds_.size(),
+                  [this](std::size_t child) { return bounds_.data()[child]; });
+  }
+
+  Table<std::uint64_t, Allocator> bounds_;
+  std::size_t first_leaf_;
+};
+
+}  // namespace roughly::detail
