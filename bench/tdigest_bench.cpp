@@ -56,8 +56,9 @@ void add_rows() {
   compare_inserts(value_stream(Distribution::log_normal, 10'000), {});
   compare_inserts(values, on_long_streams);
   compare_inserts(value_stream(Distribution::log_normal, 10 * length), on_long_streams);
-  for (const Distribution distribution : {Distribution::uniform, Distribution::sorted, Distribution::bimodal,
-                                          Distribution::drifting, Distribution::few_distinct}) {
+  for (const Distribution distribution :
+       {Distribution::uniform, Distribution::sorted, Distribution::bimodal, Distribution::drifting,
+        Distribution::few_distinct, Distribution::whole_numbers, Distribution::nearly_sorted}) {
     compare_inserts(value_stream(distribution, length), {});
   }
 

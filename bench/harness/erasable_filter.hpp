@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "harness/comparison.hpp"
@@ -42,6 +43,9 @@ auto compare_erasable(const std::string& program, const Keys<Key>& keys, const T
            {querying(theirs, keys.probes)},
            targets});
   compare({program + "/erase/" + keys.name, erasing(ours), {erasing(theirs)}});
+  if (count < most_erasures && std::is_integral_v<Key>) {
+    compare({program + "/churn/" + keys.name, churning(ours, keys.absent), {churning(theirs, keys.absent)}});
+  }
   return ours;
 }
 

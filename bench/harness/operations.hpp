@@ -103,6 +103,18 @@ Side erasing(const Entrant<Sketch, Key>& entrant) {
   return side;
 }
 
+/// Times replacing each key of the filled sketch with one of `fresh`, per replacement.
+template <class Sketch, class Key>
+Side churning(const Entrant<Sketch, Key>& entrant, const Lazy<std::vector<Key>>& fresh) {
+  const auto churn = [fresh](Sketch& sketch, std::span<const Key> keys) {
+    for (std::size_t index = 0; index < keys.size(); ++index) {
+      keep(sketch.erase(keys[index]));
+      sketch.insert((*fresh)[index]);
+    }
+  };
+  return {.name = entrant.name, .footprint = entrant.footprint, .one_key = draining(entrant, churn)};
+}
+
 /// Splits the input among `part_count` sketches, and times merging the others into the first, per merge.
 template <class Sketch, class Item>
 Side merging(const Entrant<Sketch, Item>& entrant, std::size_t part_count) {

@@ -26,6 +26,10 @@ double draw(Distribution distribution, double progress, Random& random) {
       return (10 * progress) + random.normal();
     case Distribution::few_distinct:
       return static_cast<double>(random.below(20));
+    case Distribution::whole_numbers:
+      return std::round(100 * std::exp(random.normal()));
+    case Distribution::nearly_sorted:
+      return progress + (2e-5 * random.normal());
     default:
       return std::exp(random.normal());
   }
@@ -43,8 +47,8 @@ void arrange(Distribution distribution, std::span<double> window) {
 }  // namespace
 
 std::string name_of(Distribution distribution) {
-  constexpr std::array names{"log-normal", "uniform",  "sorted",      "reversed",
-                             "bimodal",    "drifting", "few distinct"};
+  constexpr std::array names{"log-normal", "uniform",      "sorted",        "reversed",     "bimodal",
+                             "drifting",   "few distinct", "whole numbers", "nearly sorted"};
   return names.at(static_cast<std::size_t>(distribution));
 }
 

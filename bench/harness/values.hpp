@@ -11,11 +11,13 @@ namespace bench {
 enum class Distribution : std::uint8_t {
   log_normal,
   uniform,
-  sorted,        ///< log-normal, ascending
-  reversed,      ///< log-normal, descending
-  bimodal,       ///< 70% near 10 and 30% near 100
-  drifting,      ///< normal, about a mean that climbs by ten deviations
-  few_distinct,  ///< 20 values
+  sorted,         ///< log-normal, ascending
+  reversed,       ///< log-normal, descending
+  bimodal,        ///< 70% near 10 and 30% near 100
+  drifting,       ///< normal, about a mean that climbs by ten deviations
+  few_distinct,   ///< 20 values
+  whole_numbers,  ///< log-normal, about 100, and rounded like latencies in milliseconds
+  nearly_sorted,  ///< a steady climb, with noise of some 20 places
 };
 
 std::string name_of(Distribution distribution);
