@@ -150,3 +150,9 @@ TEST_CASE("A MinHash refuses impossible fields under a valid checksum") {
   refuses<Set>("impossible", patched(image, state_offset + 4, ~std::uint64_t{0}));
   refuses<Set>("impossible", patched(serialize(Set({.size = 4})), state_offset + 4, std::uint64_t{1} << 63));
 }
+
+TEST_CASE("A subset that is too small to be seen is not said to lie outside") {
+  const auto few = laws::filled(MinHash<std::uint64_t>(), numbers(3));
+  const auto many = laws::filled(MinHash<std::uint64_t>(), numbers(100'000));
+  CHECK((std::isnan(few.containment(many)) && many.containment(few) == 0));
+}

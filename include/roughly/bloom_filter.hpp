@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 
 #include "roughly/core/filter.hpp"
 #include "roughly/detail/bloom/bloom_layouts.hpp"

@@ -11,8 +11,7 @@ namespace roughly {
 
 /// A filter that can erase, and is smaller than a Bloom filter at rates of 0.1% and below. It is a multiset
 /// with room for `max_copies` of one key. `capacity` distinct keys fit, except once in more than a million
-/// tries; a few percent later it refuses keys. `merge` throws FilterFull, changing nothing, unless all keys
-/// fit.
+/// tries; a few percent later it refuses keys. `merge` throws FilterFull, changing nothing, unless all fit.
 /// Its base, in core/filter.hpp, has `contains`, `count`, `erase` and the members that all sketches share.
 template <class Key, Hasher<Key> H = Hash<Key>, class Allocator = detail::DefaultAllocator>
 class CuckooFilter

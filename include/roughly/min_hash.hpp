@@ -44,7 +44,7 @@ class MinHash : public detail::Sketch<MinHash<Key, H, Allocator>, Key, H, detail
   }
 
   /// The share of this set's keys that `other` has too; 1 if this set is empty. It rests on about
-  /// size * |this| / |union| slots, so it is coarse when `other` is far larger, and 0 if it rests on none.
+  /// size * |this| / |union| slots, so it is coarse when `other` is far larger, and NaN if it rests on none.
   [[nodiscard]] double containment(const MinHash& other) const {
     this->require_compatible("compare", other);
     return this->state().containment(other.state());

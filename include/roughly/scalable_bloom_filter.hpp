@@ -4,8 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <ranges>
-#include <span>
 
 #include "roughly/core/buffering.hpp"
 #include "roughly/core/filter.hpp"

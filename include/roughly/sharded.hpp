@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -130,9 +131,9 @@ class Sharded : public detail::KeyTypesOf<Sketch> {
 };
 
 /// One snapshot is both measured and written, so inserts may go on.
-template <class Sketch>
-struct detail::SavedForm<Sharded<Sketch>> {
-  static Sketch of(const Sharded<Sketch>& sharded) { return sharded.snapshot(); }
+template <class Inner>
+struct detail::SavedForm<Sharded<Inner>> {
+  static Inner of(const Sharded<Inner>& sharded) { return sharded.snapshot(); }
 };
 
 }  // namespace roughly

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <initializer_list>
 #include <ranges>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "roughly/core/arguments.hpp"

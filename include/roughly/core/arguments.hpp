@@ -6,6 +6,7 @@
 #include <iterator>
 #include <ranges>
 #include <stdexcept>
+#include <string>
 #include <type_traits>
 
 #include "roughly/core/bits.hpp"

@@ -37,11 +37,24 @@ ROUGHLY_INLINE constexpr T most(T a, std::type_identity_t<T> b)
   return a > b ? a : b;
 }
 
-/// For a number from memory on which `least` or `most` is a coin toss: clang would make that a branch.
+/// Keeps a number that was loaded in a plain register. Compilers would otherwise gather such loads into a
+/// vector, which is slower, or turn a choice between two of them into a branch.
 template <class T>
-ROUGHLY_INLINE T unpredictable(T value) {
-  ROUGHLY_OPAQUE(value);
+ROUGHLY_INLINE T in_register(T value) {
+#if defined(__GNUC__) && defined(__x86_64__)
+  __asm__("" : "+r"(value));
+#endif
   return value;
+}
+
+/// `least`, where the choice is a coin toss. In a loop, clang would make it a branch.
+ROUGHLY_INLINE std::uint64_t least_without_branch(std::uint64_t a, std::uint64_t b) {
+#if defined(__clang__) && defined(__x86_64__)
+  __asm__("cmp {%1, %0|%0, %1}\n\tcmova {%1, %0|%0, %1}" : "+r"(a) : "r"(b) : "cc");
+  return a;
+#else
+  return least(a, b);
+#endif
 }
 
 /// Converts a number that is known to fit, between types that are the same on some targets only.
@@ -127,19 +140,6 @@ inline constexpr auto round_multipliers = [] {
   }
   return multipliers;
 }();
-
-/// Asks for the `Bytes` that lie a page further on in an array, which may end before that. Among random
-/// accesses the hardware's own prefetcher falls behind a sequential read.
-template <std::size_t Bytes>
-ROUGHLY_INLINE void prefetch_ahead(const void* position) {
-  constexpr std::uintptr_t distance = 4096;
-  ROUGHLY_UNROLL
-  for (std::size_t line = 0; line < Bytes; line += cache_line) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved past its array.
-    ROUGHLY_PREFETCH(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(position) + distance + line));
-  }
-}
 
 inline constexpr bool little_endian = std::endian::native == std::endian::little;
 

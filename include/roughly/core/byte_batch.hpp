@@ -8,7 +8,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/dispatch.hpp"
@@ -85,7 +84,7 @@ class ByteBatch {
     if constexpr (Words::lanes == 8) {
       const xxh3::ShortStrings<Words> hash_short(seed);
       const xxh3::MediumStrings<Words> hash_medium(seed);
-      std::array<std::array<std::uint64_t, group_size>, 2> ends{};
+      alignas(cache_line) std::array<std::array<std::uint64_t, group_size>, 2> ends{};
       for_each_group(hashes, count, [&](const Group& group, Members left) ROUGHLY_KERNEL {
         constexpr int worth_vectors = 8;
         const Members up_to_16 = group.template at_most<Words>(16);
@@ -180,7 +179,7 @@ class ByteBatch {
   ROUGHLY_INLINE static void hash_medium_keys(const Group& group, Members members,
                                               const xxh3::MediumStrings<Words>& hash) {
     alignas(Words) std::array<std::array<std::uint64_t, Words::lanes>, group_size> products;
-    std::array<std::uint64_t, group_size> sums;
+    alignas(cache_line) std::array<std::uint64_t, group_size> sums;
     std::size_t count = 0;
     for_each_member(members, [&](std::size_t index) ROUGHLY_KERNEL {
       group.template prefetch_next<true>(index);
@@ -206,7 +205,7 @@ class ByteBatch {
 
   // A further group, of empty keys, lets the last one be read whole and its successor be prefetched.
   std::array<const std::byte*, capacity + group_size> starts_;
-  std::array<std::uint64_t, capacity + group_size> sizes_;
+  alignas(cache_line) std::array<std::uint64_t, capacity + group_size> sizes_;
 };
 
 }  // namespace roughly::detail

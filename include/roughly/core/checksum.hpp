@@ -46,8 +46,8 @@ class Checksum {
     if (size_ < xxh3::shortest_long_input) {
       return XXH3_64bits(&buffer_[stripe], pending_);
     }
-    return dispatch([this](auto isa) ROUGHLY_KERNEL {
-      return xxh3::finish(isa, sums_, {&buffer_[stripe], pending_}, size_, xxh3::secret());
+    return dispatch([this, secret = xxh3::secret()]<class Isa>(Isa) ROUGHLY_KERNEL {
+      return xxh3::LongHash<Isa>(sums_, secret, 0).finish({&buffer_[stripe], pending_}, size_);
     });
   }
 
@@ -56,8 +56,11 @@ class Checksum {
   static constexpr std::size_t block = xxh3::block;
 
   void accumulate(std::span<const Byte> blocks) {
-    dispatch([this, blocks](auto isa)
-                 ROUGHLY_KERNEL { xxh3::accumulate(isa, sums_, blocks, xxh3::secret()); });
+    dispatch([this, blocks, secret = xxh3::secret()]<class Isa>(Isa) ROUGHLY_KERNEL {
+      xxh3::LongHash<Isa> hash(sums_, secret, 0);
+      hash.add_blocks(blocks);
+      hash.store(sums_);
+    });
   }
 
   xxh3::Sums sums_ = xxh3::initial_sums;

@@ -1,6 +1,7 @@
 #pragma once
 // What the sketches have in common. A user's own types can model each of these.
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <string_view>

@@ -4,6 +4,7 @@
 //
 // A state that decays has `scale()`, `finest_fraction_bits()` and `rescale(decay, fraction_bits)`.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>

@@ -63,13 +63,13 @@ ROUGHLY_INLINE void for_each_vector(Isa, std::size_t size, Visit visit) {
   }
 }
 
-/// Calls `visit(index)` in loops of a fixed length, which compilers vectorise at -O2.
-template <class Visit>
+/// Calls `visit(index)` in loops of a fixed length, which compilers vectorise at -O2. A sum over
+/// the indices is gathered from its lanes once for each `Group`.
+template <std::size_t Group = 32, class Visit>
 ROUGHLY_INLINE void for_each_index(std::size_t size, Visit visit) {
-  constexpr std::size_t group = 32;
   std::size_t first = 0;
-  for (; first + group <= size; first += group) {
-    for (std::size_t i = 0; i < group; ++i) {
+  for (; first + Group <= size; first += Group) {
+    for (std::size_t i = 0; i < Group; ++i) {
       visit(first + i);
     }
   }
@@ -85,7 +85,7 @@ ROUGHLY_INLINE void generate_each(std::span<T> out, Make make) {
   constexpr std::size_t group = 32;
   std::size_t first = 0;
   for (; first + group <= out.size(); first += group) {
-    std::array<T, group> made;
+    alignas(cache_line) std::array<T, group> made;
     for (std::size_t i = 0; i < group; ++i) {
       made[i] = make(first + i);
     }
@@ -118,20 +118,25 @@ inline Level supported_level() noexcept {
 /// Zero, and so the baseline, for a sketch that is used before this is initialised.
 inline std::atomic<Level> active_level{supported_level()};
 
+/// A kernel that does not fit registers goes by address: copying it whole would wait for the stores that made
+/// it.
+template <class Kernel>
+using Passed = std::conditional_t<sizeof(Kernel) <= 2 * sizeof(void*), Kernel, const Kernel&>;
+
 template <class Kernel, class... Args>
-ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_baseline(Kernel kernel, Args... args) {
-  return kernel(Baseline{}, args...);
+ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_baseline(Passed<Kernel> kernel, Args... args) {
+  return Kernel(kernel)(Baseline{}, args...);
 }
 
 #if ROUGHLY_X86_KERNELS
 template <class Kernel, class... Args>
-[[ROUGHLY_AVX2]] ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_avx2(Kernel kernel, Args... args) {
-  return kernel(Avx2{}, args...);
+[[ROUGHLY_AVX2]] ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_avx2(Passed<Kernel> kernel, Args... args) {
+  return Kernel(kernel)(Avx2{}, args...);
 }
 
 template <class Kernel, class... Args>
-[[ROUGHLY_AVX512]] ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_avx512(Kernel kernel, Args... args) {
-  return kernel(Avx512{}, args...);
+[[ROUGHLY_AVX512]] ROUGHLY_OUTLINE ROUGHLY_FLATTEN auto run_avx512(Passed<Kernel> kernel, Args... args) {
+  return Kernel(kernel)(Avx512{}, args...);
 }
 #endif
 
@@ -140,13 +145,13 @@ ROUGHLY_INLINE auto dispatch(Kernel kernel, Args... args) {
 #if ROUGHLY_X86_KERNELS
   const Level level = active_level.load(std::memory_order_relaxed);
   if (level == Level::avx512) [[likely]] {
-    return run_avx512(kernel, args...);
+    return run_avx512<Kernel>(kernel, args...);
   }
   if (level == Level::avx2) [[likely]] {
-    return run_avx2(kernel, args...);
+    return run_avx2<Kernel>(kernel, args...);
   }
 #endif
-  return run_baseline(kernel, args...);
+  return run_baseline<Kernel>(kernel, args...);
 }
 
 /// For the work of one key, which a call would double: inlines the kernel where the build's flags allow that.

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "roughly/core/bits.hpp"
 #include "roughly/core/checksum.hpp"

@@ -17,7 +17,7 @@ T reduce_idempotent(std::span<const T> all, T result, Combine combine) {
   return dispatch([=]<class Isa>(Isa) ROUGHLY_KERNEL {
     using Vector = VecOf<Isa, T>;
     const std::size_t size = all.size();
-    std::array<T, Vector::lanes> lanes;
+    alignas(cache_line) std::array<T, Vector::lanes> lanes;
     std::span<const T> rest = all;
     if (size >= Vector::lanes) {
       // Two chains, since one would wait for each comparison.

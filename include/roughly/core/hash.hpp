@@ -1,10 +1,11 @@
 #pragma once
 // The default hasher. Its values are part of the saved format, and the same on every platform.
 
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>

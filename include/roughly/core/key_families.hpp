@@ -2,7 +2,6 @@
 // Sorts key types into the families that the default hasher knows, and gives each key its canonical form.
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <concepts>
 #include <cstddef>

@@ -1,6 +1,7 @@
 #pragma once
 // The way from a key to its 64-bit hash: a hasher, a seed, and the remixing that a weak hasher needs.
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -8,7 +9,6 @@
 #include <ranges>
 #include <span>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -50,10 +50,13 @@ class KeyHasher {
   template <KeyFor<Key, H> Argument>
   ROUGHLY_INLINE std::uint64_t operator()(const Argument& key) const {
     const std::uint64_t word = word_for(key);
-    if (!needs_mixing<Argument>()) [[likely]] {
-      return word;
+    if constexpr (always_mixes<Argument>()) {
+      return mix<std::uint64_t>(word ^ mixed_seed_);
     }
-    return mix<std::uint64_t>(word ^ mixed_seed_);
+    if (needs_mixing<Argument>()) [[unlikely]] {
+      return mix_apart(word ^ mixed_seed_);
+    }
+    return word;
   }
 
   /// Hands all of `keys` in order to `consume`, some as a std::uint64_t hash and most as a HashBatch, until
@@ -76,11 +79,14 @@ class KeyHasher {
   ROUGHLY_OUTLINE void for_each_batch(Keys& keys, Consume consume) const {
     using Argument = std::ranges::range_value_t<Keys>;
     constexpr bool is_array = std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>;
+    [[maybe_unused]] std::size_t consumed = 0;
     const auto consume_words = [&](const void* words, std::size_t size) {
-      return size == 0 || consume(HashBatch{.words = words,
-                                            .size = size,
-                                            .seed = mixed_seed_,
-                                            .needs_mixing = needs_mixing<Argument>()});
+      HashBatch batch{
+          .words = words, .size = size, .seed = mixed_seed_, .needs_mixing = needs_mixing<Argument>()};
+      if constexpr (is_array && !is_own_word<Argument>) {
+        batch.fetch_meanwhile(std::ranges::data(keys) + (consumed += size));
+      }
+      return size == 0 || consume(batch);
     };
     if constexpr (is_array && is_own_word<Argument>) {
       consume_words(std::ranges::data(keys), narrow<std::size_t>(std::ranges::size(keys)));
@@ -91,7 +97,7 @@ class KeyHasher {
     } else if constexpr (is_array && family != Family::none && is_numeric<Key>() && is_numeric<Argument>()) {
       hash_array(std::span<const Argument>(std::ranges::data(keys), std::ranges::size(keys)), consume_words);
     } else {
-      std::array<std::uint64_t, words_at_once> words;
+      alignas(cache_line) std::array<std::uint64_t, words_at_once> words;
       fill_and_flush<words_at_once>(
           keys, [&](std::size_t index, const Argument& key) ROUGHLY_KERNEL { words[index] = word_for(key); },
           [&](std::size_t size) { return consume_words(words.data(), size); });
@@ -164,7 +170,7 @@ class KeyHasher {
   template <class Keys, class ConsumeWords>
   void hash_strings(Keys& keys, ConsumeWords consume_words) const {
     using Strings = typename StringBatchOf<H>::type;
-    std::array<std::uint64_t, Strings::capacity> words;
+    alignas(cache_line) std::array<std::uint64_t, Strings::capacity> words;
     Strings strings;
     fill_and_flush<Strings::capacity>(
         keys,
@@ -179,7 +185,7 @@ class KeyHasher {
   /// Hashes numbers in vectors. Returns whether all were consumed.
   template <class Number, class ConsumeWords>
   bool hash_array(std::span<const Number> rest, ConsumeWords consume_words) const {
-    std::array<std::uint64_t, words_at_once> words;
+    alignas(cache_line) std::array<std::uint64_t, words_at_once> words;
     while (!rest.empty()) {
       const auto part = rest.first(least(rest.size(), words.size()));
       if constexpr (ArrayHasher<H, Key>) {
@@ -224,17 +230,22 @@ class KeyHasher {
   }
 
   template <class Argument>
-  [[nodiscard]] ROUGHLY_INLINE bool needs_mixing() const {
-    using Result = decltype(call_hasher(std::declval<const Key&>()));
+  static constexpr bool always_mixes() {
+    using Result = decltype(std::declval<const KeyHasher&>().call_hasher(std::declval<const Key&>()));
     constexpr bool avalanches = requires { requires H::is_avalanching::value; };
-    if constexpr (std::same_as<Argument, Prehashed>) {
-      return false;
-    } else if constexpr (hashes_words || !avalanches || sizeof(Result) < sizeof(std::uint64_t)) {
-      return true;
-    } else {
-      return !SeededHasher<H, Key> && seed_ != default_seed;
-    }
+    return !std::same_as<Argument, Prehashed> &&
+           (hashes_words || !avalanches || sizeof(Result) < sizeof(std::uint64_t));
   }
+
+  /// A good hasher's result is mixed only to bring in a seed that it does not take.
+  template <class Argument>
+  [[nodiscard]] ROUGHLY_INLINE bool needs_mixing() const {
+    return always_mixes<Argument>() ||
+           (!std::same_as<Argument, Prehashed> && !SeededHasher<H, Key> && seed_ != default_seed);
+  }
+
+  /// Inlined, GCC has the usual path jump over it.
+  ROUGHLY_COLD static std::uint64_t mix_apart(std::uint64_t word) { return mix(word); }
 
   std::uint64_t mixed_seed_;
   std::uint64_t seed_;

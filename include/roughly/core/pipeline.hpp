@@ -15,6 +15,9 @@
 
 namespace roughly::detail {
 
+/// Vector code takes so many keys at a time.
+inline constexpr std::size_t chunk_size = 32;
+
 /// The hashes of consecutive keys. Where hashing ends with `mix(word ^ seed)`, that step is left to the
 /// vector code, so an array of 64-bit keys is a batch as it stands.
 struct HashBatch {
@@ -22,6 +25,24 @@ struct HashBatch {
   std::size_t size = 0;
   std::uint64_t seed = 0;
   bool needs_mixing = false;
+  /// From each word to memory that will be read later. Among random accesses, the hardware's own prefetcher
+  /// falls behind a sequential read.
+  std::uintptr_t lookahead = 4096;
+
+  /// For words in a buffer: it is the keys after them that will be read.
+  void fetch_meanwhile(const void* next_keys) {
+    lookahead = reinterpret_cast<std::uintptr_t>(next_keys) - reinterpret_cast<std::uintptr_t>(words);
+  }
+
+  /// Call it for each chunk. The address may lie past any array, and so is worked out as a number.
+  ROUGHLY_INLINE void prefetch_beyond(std::size_t first) const {
+    ROUGHLY_UNROLL
+    for (std::size_t line = 0; line < chunk_size * sizeof(std::uint64_t); line += cache_line) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      ROUGHLY_PREFETCH(
+          reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(word_at(first)) + lookahead + line));
+    }
+  }
 
   [[nodiscard]] const std::byte* word_at(std::size_t index) const {
     return static_cast<const std::byte*>(words) + (index * sizeof(std::uint64_t));
@@ -37,7 +58,8 @@ struct HashBatch {
     return {.words = word_at(first),
             .size = least(max_size, size - first),
             .seed = seed,
-            .needs_mixing = needs_mixing};
+            .needs_mixing = needs_mixing,
+            .lookahead = lookahead};
   }
 };
 
@@ -46,8 +68,6 @@ constexpr std::size_t count_of(std::uint64_t) { return 1; }
 constexpr std::size_t count_of(const HashBatch& batch) { return batch.size; }
 constexpr std::uint64_t hash_at(std::uint64_t hash, std::size_t) { return hash; }
 ROUGHLY_INLINE std::uint64_t hash_at(const HashBatch& batch, std::size_t index) { return batch[index]; }
-
-inline constexpr std::size_t chunk_size = 32;
 
 template <class Isa>
 inline constexpr std::size_t chunk_vectors = chunk_size / Isa::template lanes<std::uint64_t>;
@@ -107,7 +127,7 @@ void finish_hashes(const HashBatch& batch, Word* out) {
 /// Calls `visit(span of hashes)` in order, for work that needs no vector code beyond the hashing.
 template <class Visit>
 ROUGHLY_INLINE void for_each_hash_array(const HashBatch& batch, Visit visit) {
-  std::array<std::uint64_t, 16 * chunk_size> hashes;
+  alignas(cache_line) std::array<std::uint64_t, 16 * chunk_size> hashes;
   for (std::size_t at = 0; at < batch.size; at += hashes.size()) {
     const HashBatch slice = batch.slice(at, hashes.size());
     finish_hashes(slice, hashes.data());
@@ -190,7 +210,7 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch& batch, std::span<cons
 
   const auto plan = [&](std::size_t first, std::size_t count, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
     if (prefetching) {
-      prefetch_ahead<chunk_size * sizeof(std::uint64_t)>(batch.word_at(first));
+      batch.prefetch_beyond(first);
     }
     for (std::uint32_t round = 0; round < rounds; ++round) {
       Step& step = ring[planned % ring_size];

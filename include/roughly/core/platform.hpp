@@ -25,12 +25,6 @@
 #define ROUGHLY_VECTOR_TYPES 0
 #endif
 
-#if defined(__clang__) && defined(__x86_64__)
-#define ROUGHLY_OPAQUE(variable) __asm__("" : "+r"(variable))
-#else
-#define ROUGHLY_OPAQUE(variable) static_cast<void>(variable)
-#endif
-
 // GCC for Windows spills 32-byte vectors to a stack that it aligns to 16 (GCC bug 54412).
 #if ROUGHLY_VECTOR_TYPES && defined(__x86_64__) && (defined(__clang__) || !defined(_WIN32))
 #define ROUGHLY_X86_KERNELS 1

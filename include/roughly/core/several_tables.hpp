@@ -17,7 +17,7 @@ inline constexpr std::size_t slice_size = 1024;
 /// A key is present if it is in any table, and its counts add up.
 template <class Answer, class Lanes>
 ROUGHLY_INLINE Lanes combined(const Lanes& a, const Lanes& b) {
-  return std::is_same_v<Answer, bool> ? a | b : a + least(b, ~a);
+  return std::is_same_v<Answer, bool> ? a | b : saturating_add(a, b);
 }
 
 template <class Answer>

@@ -1,13 +1,10 @@
 #pragma once
 // The members that all sketches of keys share, written once over a State that sees only hashes.
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <ranges>
-#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>

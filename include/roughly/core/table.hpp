@@ -1,7 +1,6 @@
 #pragma once
 // The storage of every sketch: a fixed number of cells that starts on a cache line.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>

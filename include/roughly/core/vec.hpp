@@ -177,16 +177,29 @@ ROUGHLY_INLINE Vec<std::uint64_t, N> multiply_halves(const Vec<std::uint64_t, N>
   return (a & mask) * (b & mask);
 }
 
+/// The sum in each lane, or the largest T if that is less.
+template <class T, std::size_t N>
+ROUGHLY_INLINE Vec<T, N> saturating_add(const Vec<T, N>& a, const Vec<T, N>& b) {
+  return a + least(b, ~a);
+}
+
 /// In each lane, only the bit whose number is that lane's lowest six bits.
 template <std::size_t N>
 ROUGHLY_INLINE Vec<std::uint64_t, N> single_bit(const Vec<std::uint64_t, N>& number) {
   return Vec<std::uint64_t, N>(1) << (number & Vec<std::uint64_t, N>(63));
 }
 
-/// In each lane, only the bit with that number, or none if it is from 64 to 127.
+/// `bits` shifted left, or none where the shift is from 64 to 127.
 template <std::size_t N>
-ROUGHLY_INLINE Vec<std::uint64_t, N> bit_if_in_word(const Vec<std::uint64_t, N>& number) {
-  return ((number >> 6) ^ Vec<std::uint64_t, N>(1)) << (number & Vec<std::uint64_t, N>(63));
+ROUGHLY_INLINE Vec<std::uint64_t, N> shift_if_in_word(const Vec<std::uint64_t, N>& bits,
+                                                      const Vec<std::uint64_t, N>& shift) {
+  return (bits & ((shift >> 6) - Vec<std::uint64_t, N>(1))) << (shift & Vec<std::uint64_t, N>(63));
+}
+
+/// The same bytes, as lanes of another type.
+template <class To, class T, std::size_t N>
+ROUGHLY_INLINE auto as_lanes_of(const Vec<T, N>& a) {
+  return Vec<To, N * sizeof(T) / sizeof(To)>::load(&a.native);
 }
 
 template <class T, std::size_t N>

@@ -67,6 +67,21 @@ inline constexpr int current_rounding = 4;
   return Words4::load(&product);
 }
 
+[[ROUGHLY_AVX2]] inline Words4 shift_if_in_word(const Words4& bits, const Words4& shift) {
+  const auto bit = __builtin_ia32_psllv4di(Signed4(bits.native), Signed4(shift.native));
+  return Words4::load(&bit);
+}
+
+[[ROUGHLY_AVX512]] inline Words8 shift_if_in_word(const Words8& bits, const Words8& shift) {
+#if defined(__clang__)
+  const auto bit = __builtin_ia32_psllv8di(Signed8(bits.native), Signed8(shift.native));
+#else
+  const auto bit =
+      __builtin_ia32_psllv8di_mask(Signed8(bits.native), Signed8(shift.native), Signed8{}, all_lanes);
+#endif
+  return Words8::load(&bit);
+}
+
 // Clang names these builtins otherwise, and does well enough with the portable forms.
 #if !defined(__clang__)
 [[ROUGHLY_AVX512]] inline Words8 multiply_halves(const Words8& a, const Words8& b) {
@@ -77,16 +92,6 @@ inline constexpr int current_rounding = 4;
 
 [[ROUGHLY_AVX512]] inline Words8 single_bit(const Words8& number) {
   const auto bit = __builtin_ia32_prolvq512_mask(Signed8{} + 1, Signed8(number.native), Signed8{}, all_lanes);
-  return Words8::load(&bit);
-}
-
-[[ROUGHLY_AVX2]] inline Words4 bit_if_in_word(const Words4& number) {
-  const auto bit = __builtin_ia32_psllv4di(Signed4{} + 1, Signed4(number.native));
-  return Words4::load(&bit);
-}
-
-[[ROUGHLY_AVX512]] inline Words8 bit_if_in_word(const Words8& number) {
-  const auto bit = __builtin_ia32_psllv8di_mask(Signed8{} + 1, Signed8(number.native), Signed8{}, all_lanes);
   return Words8::load(&bit);
 }
 

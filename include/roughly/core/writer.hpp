@@ -52,8 +52,15 @@ class Writer {
 
   template <detail::Plain T>
   ROUGHLY_INLINE void write(T value) {
-    value = detail::to_little_endian(value);
-    write_bytes(std::as_bytes(std::span(&value, 1)));
+    if (deliver_ == nullptr) {
+      delivered_ += sizeof value;
+    } else if (sizeof value <= buffer_.size() - gathered_) {
+      detail::store_little_endian(&buffer_[gathered_], value);
+      gathered_ += sizeof value;
+    } else {
+      const T stored = detail::to_little_endian(value);
+      write_bytes(std::as_bytes(std::span(&stored, 1)));
+    }
   }
 
   template <detail::Plain T>
@@ -67,14 +74,17 @@ class Writer {
     }
   }
 
-  ROUGHLY_INLINE void write_bytes(std::span<const std::byte> bytes) {
+  // Inlined beside a buffer of a known size, its memcpy would become a slow string instruction.
+  ROUGHLY_OUTLINE void write_bytes(std::span<const std::byte> bytes) {
     if (deliver_ == nullptr || bytes.empty()) {
       delivered_ += bytes.size();
     } else if (bytes.size() <= buffer_.size() - gathered_) {
       std::memcpy(&buffer_[gathered_], bytes.data(), bytes.size());
       gathered_ += bytes.size();
     } else {
-      deliver_after_buffer(bytes);
+      flush();
+      delivered_ += bytes.size();
+      deliver_(sink_, bytes);
     }
   }
 
@@ -106,12 +116,6 @@ class Writer {
   }
 
  private:
-  ROUGHLY_OUTLINE void deliver_after_buffer(std::span<const std::byte> bytes) {
-    flush();
-    delivered_ += bytes.size();
-    deliver_(sink_, bytes);
-  }
-
   void* sink_ = nullptr;
   void (*deliver_)(void*, std::span<const std::byte>) = nullptr;
   std::uint64_t delivered_ = 0;

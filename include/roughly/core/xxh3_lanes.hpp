@@ -39,9 +39,9 @@ class ShortStrings {
   [[nodiscard]] ROUGHLY_INLINE Words from_9(const Words& first, const Words& last, const Words& size) const {
     const Words low = first ^ first_key_;
     const Words high = last ^ last_key_;
-    const auto low_bytes = Vec<std::uint8_t, sizeof(Words)>::load(&low.native);
-    const auto reversed = shuffle<PartnerLane<7>>(low_bytes, low_bytes);
-    return avalanche(size + Words::load(&reversed.native) + high + fold(low, high));
+    const auto low_bytes = as_lanes_of<std::uint8_t>(low);
+    const Words reversed = as_lanes_of<std::uint64_t>(shuffle<PartnerLane<7>>(low_bytes, low_bytes));
+    return avalanche(size + reversed + high + fold(low, high));
   }
 
   Words halves_key_;

@@ -21,78 +21,129 @@ inline constexpr std::size_t stripe = sizeof(Sums);
 inline constexpr std::size_t block = 16 * stripe;
 inline constexpr std::size_t shortest_long_input = 241;
 
-/// Adds whole stripes, and scrambles the sums after each whole block.
+/// The secret that XXH3 derives from a seed, a vector at a time: the seed is added to the even words of the
+/// default one, and taken from the odd ones. A copy in memory would be read across its stores, which stalls.
+template <class Words>
+class SeededSecret {
+ public:
+  ROUGHLY_INLINE SeededSecret(const std::byte* plain, std::uint64_t seed) : plain_(plain) {
+    const Words is_odd = Words() - (Words::ramp() & Words(1));
+    from_even_ = (Words(seed) ^ is_odd) - is_odd;
+  }
+
+  /// From a word of the secret on.
+  ROUGHLY_INLINE Words operator[](std::size_t word) const {
+    const Words plain = little_endian_lanes(Words::load(plain_ + (8 * word)));
+    return word % 2 == 0 ? plain + from_even_ : plain - from_even_;
+  }
+
+  /// From a byte on that does not start a word.
+  [[nodiscard]] ROUGHLY_INLINE Words at_byte(std::size_t byte) const {
+    const int shift = narrow<int>(byte % 8 * 8);
+    return ((*this)[byte / 8] >> shift) | ((*this)[(byte / 8) + 1] << (64 - shift));
+  }
+
+ private:
+  const std::byte* plain_;
+  Words from_even_;
+};
+
 template <class Isa>
-ROUGHLY_INLINE void accumulate(Isa, Sums& sums, std::span<const std::byte> bytes, const std::byte* key) {
+class LongHash {
   using Words = VecOf<Isa, std::uint64_t>;
-  constexpr std::size_t vectors = stripe / sizeof(Words);
-  const auto load = [](const std::byte* from, std::size_t i) ROUGHLY_KERNEL {
-    return little_endian_lanes(Words::load(from + (i * sizeof(Words))));
-  };
-  for (std::size_t first = 0; first < bytes.size(); first += block) {
-    const std::size_t stripes = least(block, bytes.size() - first) / stripe;
-    std::array<Words, vectors> products;
-    std::array<Words, vectors> inputs;
-    ROUGHLY_UNROLL
-    for (std::size_t n = 0; n < stripes; ++n) {
-      ROUGHLY_UNROLL
-      for (std::size_t i = 0; i < vectors; ++i) {
-        const Words input = load(&bytes[first + (n * stripe)], i);
-        const Words keyed = input ^ load(key + (8 * n), i);
-        products[i] = products[i] + multiply_halves(keyed, keyed >> 32);
-        inputs[i] = inputs[i] + input;
-      }
+  static constexpr std::size_t vectors = stripe / sizeof(Words);
+
+ public:
+  /// `plain` is `secret()`.
+  ROUGHLY_INLINE LongHash(const Sums& sums, const std::byte* plain, std::uint64_t seed)
+      : secret_(plain, seed) {
+    for_each_part([&](std::size_t i, std::size_t word)
+                      ROUGHLY_KERNEL { sums_[i] = Words::load(&sums[word]); });
+  }
+
+  ROUGHLY_INLINE void store(Sums& sums) const {
+    for_each_part([&](std::size_t i, std::size_t word) ROUGHLY_KERNEL { sums_[i].store(&sums[word]); });
+  }
+
+  /// `bytes` are whole blocks.
+  ROUGHLY_INLINE void add_blocks(std::span<const std::byte> bytes) {
+    for (std::size_t first = 0; first < bytes.size(); first += block) {
+      add_stripes(&bytes[first], block / stripe,
+                  [&](std::size_t word) ROUGHLY_KERNEL { return secret_[word]; });
+      for_each_part([&](std::size_t i, std::size_t word) ROUGHLY_KERNEL {
+        sums_[i] = (sums_[i] ^ (sums_[i] >> 47) ^ secret_[(block / stripe) + word]) * Words(primes32[0]);
+      });
     }
+  }
+
+  /// The hash of an input of `size` bytes. `rest` is its last 1 to `block` bytes, which were not added. A
+  /// whole stripe can be read up to their end.
+  ROUGHLY_INLINE std::uint64_t finish(std::span<const std::byte> rest, std::uint64_t size) {
+    constexpr std::size_t last_stripe_secret = 121;
+    constexpr std::size_t merging_secret = 11;
+    add_stripes(rest.data(), (rest.size() - 1) / stripe,
+                [&](std::size_t word) ROUGHLY_KERNEL { return secret_[word]; });
+    add_stripes(rest.data() + rest.size() - stripe, 1, [&](std::size_t word) ROUGHLY_KERNEL {
+      return secret_.at_byte(last_stripe_secret + (8 * word));
+    });
+    for_each_part([&](std::size_t i, std::size_t word)
+                      ROUGHLY_KERNEL { sums_[i] = sums_[i] ^ secret_.at_byte(merging_secret + (8 * word)); });
+    alignas(cache_line) Sums keyed;
+    store(keyed);
+    return avalanche((size * primes64[0]) + fold(keyed[0], keyed[1]) + fold(keyed[2], keyed[3]) +
+                     fold(keyed[4], keyed[5]) + fold(keyed[6], keyed[7]));
+  }
+
+ private:
+  /// Calls `visit(vector's index, its first word)` across a stripe.
+  template <class Visit>
+  ROUGHLY_INLINE static void for_each_part(Visit visit) {
     ROUGHLY_UNROLL
     for (std::size_t i = 0; i < vectors; ++i) {
-      // Each input word is added to its neighbour's sum.
-      const Words neighbours = Words::lanes == 1 ? inputs[i ^ (vectors > 1 ? 1 : 0)]
-                                                 : shuffle<PartnerLane<1>>(inputs[i], inputs[i]);
-      Words sum = Words::load(&sums[i * Words::lanes]) + products[i] + neighbours;
-      if (stripes == block / stripe) {
-        sum = (sum ^ (sum >> 47) ^ load(key + (8 * stripes), i)) * Words(xxh3::primes32[0]);
-      }
-      sum.store(&sums[i * Words::lanes]);
+      visit(i, i * Words::lanes);
     }
   }
-}
 
-/// The hash of an input of `size` bytes. `rest` is all that `sums` lack: it starts on a block, and is not
-/// empty. A whole stripe can be read up to its end.
-template <class Isa>
-ROUGHLY_INLINE std::uint64_t finish(Isa isa, Sums sums, std::span<const std::byte> rest, std::uint64_t size,
-                                    const std::byte* key) {
-  constexpr std::size_t last_stripe_key = 121;
-  constexpr std::size_t merging_key = 11;
-  accumulate(isa, sums, rest.first((rest.size() - 1) / stripe * stripe), key);
-  accumulate(isa, sums, {rest.data() + rest.size() - stripe, stripe}, key + last_stripe_key);
-  const auto keyed = [&](std::size_t i) ROUGHLY_KERNEL {
-    return sums[i] ^ load_little_endian<std::uint64_t>(key + merging_key + (8 * i));
-  };
-  std::uint64_t result = size * primes64[0];
-  ROUGHLY_UNROLL
-  for (std::size_t i = 0; i < stripe / 8; i += 2) {
-    result += fold(keyed(i), keyed(i + 1));
+  template <class KeyAt>
+  ROUGHLY_INLINE void add_stripes(const std::byte* bytes, std::size_t count, KeyAt key_at) {
+    std::array<Words, vectors> inputs;
+    const auto add = [&](std::size_t n) ROUGHLY_KERNEL {
+      for_each_part([&](std::size_t i, std::size_t word) ROUGHLY_KERNEL {
+        const Words input = little_endian_lanes(Words::load(bytes + (n * stripe) + (8 * word)));
+        const Words keyed = input ^ key_at(n + word);
+        sums_[i] = sums_[i] + multiply_halves(keyed, keyed >> 32);
+        inputs[i] = inputs[i] + input;
+      });
+    };
+    // In pairs, so that each stripe is known to start at an even or an odd word of the secret.
+    for (std::size_t pair = 0; pair < count / 2; ++pair) {
+      add(2 * pair);
+      add((2 * pair) + 1);
+    }
+    if (count % 2 != 0) {
+      add(count / 2 * 2);
+    }
+    // Each input word is added to its neighbour's sum.
+    for_each_part([&](std::size_t i, std::size_t) ROUGHLY_KERNEL {
+      sums_[i] = sums_[i] + (Words::lanes == 1 ? inputs[i ^ (vectors > 1 ? 1 : 0)]
+                                               : shuffle<PartnerLane<1>>(inputs[i], inputs[i]));
+    });
   }
-  return avalanche(result);
-}
+
+  SeededSecret<Words> secret_;
+  std::array<Words, vectors> sums_;
+};
 
 /// XXH3_64bits_withSeed.
 template <class Byte>
 ROUGHLY_OUTLINE std::uint64_t hash_long(std::span<const Byte> input, std::uint64_t input_seed) {
-  const auto kernel = []<class Isa>(Isa isa, std::span<const Byte> bytes, std::uint64_t seed,
-                                    const Byte* plain) ROUGHLY_KERNEL {
-    using Words = VecOf<Isa, std::uint64_t>;
-    alignas(Words) std::array<Byte, XXH3_SECRET_DEFAULT_SIZE> key;
-    ROUGHLY_UNROLL
-    for (std::size_t at = 0; at < XXH3_SECRET_DEFAULT_SIZE; at += sizeof(Words)) {
-      // The seed is added to the even words, and taken from the odd ones.
-      const Words is_odd = Words() - ((Words::ramp() + Words(at / 8)) & Words(1));
-      const Words word = little_endian_lanes(Words::load(plain + at));
-      little_endian_lanes(word + ((Words(seed) ^ is_odd) - is_odd)).store(&key[at]);
-    }
-    return finish(isa, initial_sums, bytes, bytes.size(), key.data());
-  };
+  const auto kernel = []<class Isa>(Isa, std::span<const Byte> bytes, std::uint64_t seed, const Byte* plain)
+                          ROUGHLY_KERNEL {
+                            const std::size_t whole = (bytes.size() - 1) / block * block;
+                            LongHash<Isa> hash(initial_sums, plain, seed);
+                            hash.add_blocks(bytes.first(whole));
+                            return hash.finish(bytes.subspan(whole), bytes.size());
+                          };
   return dispatch(kernel, input, input_seed, secret());
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 // The split-block Bloom filter of a Parquet column chunk. See docs/interop.md.
 
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>

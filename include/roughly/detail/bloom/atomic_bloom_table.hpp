@@ -4,6 +4,7 @@
 // Relaxed order is enough. Bits are only set, and a thread that is told of an insert through any
 // synchronisation sees each word at least as full as the inserting thread did.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>

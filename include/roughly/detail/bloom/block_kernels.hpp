@@ -83,7 +83,8 @@ struct BlockKernels {
     return lacking == 0;
   }
 
-  // With one round, as is usual, only the vector instructions are behind the dispatch.
+  // With one round, as is usual, only the vector instructions are behind the dispatch. Otherwise the geometry
+  // goes by address: GCC would pack it into a vector register on both paths.
 
   ROUGHLY_INLINE static void insert(std::byte* table, const BlockGeometry& geometry, std::uint64_t hash) {
     if (geometry.rounds == 1) [[likely]] {
@@ -91,7 +92,9 @@ struct BlockKernels {
       run_one([](auto isa, auto... args) ROUGHLY_KERNEL { Layout::add(isa, args...); }, table + offset,
               pattern);
     } else {
-      run_one([](auto isa, auto... args) ROUGHLY_KERNEL { add_key(isa, args...); }, table, geometry, hash);
+      run_one([](auto isa, std::byte* blocks, const BlockGeometry* shape, std::uint64_t key)
+                  ROUGHLY_KERNEL { add_key(isa, blocks, *shape, key); },
+              table, &geometry, hash);
     }
   }
 
@@ -102,8 +105,9 @@ struct BlockKernels {
       return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return Layout::lacks(isa, args...); },
                      table + offset, pattern) == 0;
     }
-    return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return has_key(isa, args...); }, table,
-                   geometry, hash);
+    return run_one([](auto isa, const std::byte* blocks, const BlockGeometry* shape, std::uint64_t key)
+                       ROUGHLY_KERNEL { return has_key(isa, blocks, *shape, key); },
+                   table, &geometry, hash);
   }
 
   static void insert(std::byte* table, BlockGeometry geometry, const HashBatch& batch) {

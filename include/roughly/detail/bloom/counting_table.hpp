@@ -20,6 +20,7 @@ struct CountingLayout {
   static constexpr std::string_view kind = "CountingBloomFilter";
   static constexpr BlockShape shape{.segments = 4, .cells_per_segment = 32, .bytes = cache_line};
   static constexpr std::uint8_t max_count = 15;
+  static constexpr std::uint64_t lowest_bits = 0x1111'1111'1111'1111;
 
   template <class Hashes>
   ROUGHLY_INLINE static std::array<Hashes, 2> locate(const Hashes& hash, std::uint32_t round,
@@ -30,25 +31,29 @@ struct CountingLayout {
   template <class Isa>
   ROUGHLY_INLINE static void add(Isa isa, std::byte* line, std::uint64_t pattern) {
     for_each_part(isa, line, pattern,
-                  [](const auto& counters, const auto& ones, std::byte* at) ROUGHLY_KERNEL {
-                    little_endian_lanes(counters + (ones & ~is_full(counters))).store(at);
+                  [](const auto& counters, const auto& chosen, std::byte* at) ROUGHLY_KERNEL {
+                    little_endian_lanes(counters + one_unless_zero(~counters, chosen)).store(at);
                   });
   }
 
   template <class Isa>
   ROUGHLY_INLINE static void subtract(Isa isa, std::byte* line, std::uint64_t pattern) {
     for_each_part(
-        isa, line, pattern, [](const auto& counters, const auto& ones, std::byte* at) ROUGHLY_KERNEL {
-          little_endian_lanes(counters - (ones & is_nonzero(counters) & ~is_full(counters))).store(at);
+        isa, line, pattern, [](const auto& counters, const auto& chosen, std::byte* at) ROUGHLY_KERNEL {
+          little_endian_lanes(counters -
+                              (one_unless_zero(counters, chosen) & one_unless_zero(~counters, chosen)))
+              .store(at);
         });
   }
 
   template <class Isa>
   ROUGHLY_INLINE static std::uint8_t lacks(Isa isa, const std::byte* line, std::uint64_t pattern) {
-    VecOf<Isa, std::uint64_t> missing;
+    using Words = VecOf<Isa, std::uint64_t>;
+    Words missing;
     for_each_part(isa, line, pattern,
-                  [&](const auto& counters, const auto& ones, const std::byte*)
-                      ROUGHLY_KERNEL { missing = missing | (ones & ~is_nonzero(counters)); });
+                  [&](const Words& counters, const Words& chosen, const std::byte*) ROUGHLY_KERNEL {
+                    missing = missing | (one_unless_zero(counters, chosen) ^ (chosen & Words(lowest_bits)));
+                  });
     return any_bits(missing);
   }
 
@@ -63,22 +68,21 @@ struct CountingLayout {
     return narrow<std::uint8_t>(smallest);
   }
 
-  /// These two answer in the lowest bit of each counter.
-  template <class Words>
-  ROUGHLY_INLINE static Words is_full(const Words& counters) {
-    const Words pairs = counters & (counters >> 1);
-    return pairs & (pairs >> 2);
-  }
-
-  template <class Words>
-  ROUGHLY_INLINE static Words is_nonzero(const Words& counters) {
-    const Words pairs = counters | (counters >> 1);
-    return pairs | (pairs >> 2);
-  }
-
  private:
-  /// Calls `visit(counters, ones, address)`, where `ones` has a 1 in each chosen counter. A segment is two
-  /// words.
+  /// A 1 in each chosen counter that is not 0. A lane has at most one that is chosen.
+  template <class Words>
+  ROUGHLY_INLINE static Words one_unless_zero(const Words& counters, const Words& chosen) {
+    const Words ones = chosen & Words(lowest_bits);
+    if constexpr (Words::lanes == 1) {
+      return least(counters & chosen, ones);
+    } else {  // Only AVX-512 has a minimum of whole words.
+      return as_lanes_of<std::uint64_t>(
+          least(as_lanes_of<std::uint32_t>(counters & chosen), as_lanes_of<std::uint32_t>(ones)));
+    }
+  }
+
+  /// Calls `visit(counters, chosen, address)`, where `chosen` has all bits of each chosen counter. A segment
+  /// is two words.
   template <class Isa, class Byte, class Visit>
   ROUGHLY_INLINE static void for_each_part(Isa, Byte* line, std::uint64_t pattern, Visit visit) {
     using Words = VecOf<Isa, std::uint64_t>;
@@ -88,7 +92,7 @@ struct CountingLayout {
       const Words field = Words(pattern) >> (word >> 1 << 4);
       const Words bit_in_word = (field & Words(0x7c)) ^ ((word & Words(1)) << 6);
       Byte* const at = line + (first * sizeof(std::uint64_t));
-      visit(little_endian_lanes(Words::load(at)), bit_if_in_word(bit_in_word), at);
+      visit(little_endian_lanes(Words::load(at)), shift_if_in_word(Words(max_count), bit_in_word), at);
     }
   }
 };
@@ -152,21 +156,22 @@ class CountingTable : public BlockTable<CountingLayout, Allocator> {
   }
 
   [[nodiscard]] bool saturated() const {
-    constexpr std::uint64_t lowest_bits = 0x1111'1111'1111'1111;
     const auto bytes = table().cells();
     std::uint64_t full = 0;
     for (std::size_t at = 0; at < bytes.size(); at += sizeof full) {
-      full |= CountingLayout::is_full(load_little_endian<std::uint64_t>(&bytes[at]));
+      const auto counters = load_little_endian<std::uint64_t>(&bytes[at]);
+      const std::uint64_t pairs = counters & (counters >> 1);
+      full |= pairs & (pairs >> 2);
     }
-    return (full & lowest_bits) != 0;
+    return (full & CountingLayout::lowest_bits) != 0;
   }
 
   void merge(const CountingTable& other) {
     table().template merge<std::uint8_t>(
         other.table(), []<class Pairs>(const Pairs& a, const Pairs& b) ROUGHLY_KERNEL {
-          const auto add = [&](const Pairs& half)
-                               ROUGHLY_KERNEL { return (a & half) + least(b & half, ~a & half); };
-          return add(Pairs(0x0f)) | add(Pairs(0xf0));
+          const Pairs low(0x0f);
+          const Pairs high(0xf0);
+          return least((a & low) + (b & low), low) | (least(a & high, high - (b & high)) + (b & high));
         });
   }
 

@@ -5,6 +5,7 @@
 // registered per thread, threads that run at once end up on different shards, and a shard is made only when
 // needed.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <mutex>

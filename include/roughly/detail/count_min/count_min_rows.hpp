@@ -61,10 +61,10 @@ class CountMinRows {
   }
 
   [[nodiscard]] ROUGHLY_INLINE Counter smallest(std::uint64_t hash) const {
-    Counter result = largest<Counter>;
+    std::uint64_t result = largest<Counter>;
     for_each_counter(hash,
-                     [&](Counter count) ROUGHLY_KERNEL { result = least(result, unpredictable(count)); });
-    return result;
+                     [&](Counter count) ROUGHLY_KERNEL { result = least_without_branch(result, count); });
+    return narrow<Counter>(result);
   }
 
   void smallest(const HashBatch& batch, std::uint64_t* counts) const {
@@ -78,8 +78,7 @@ class CountMinRows {
   /// reached.
   ROUGHLY_INLINE void raise_to_estimate(std::uint64_t hash, std::uint64_t weight) const {
     const Counter reached = saturating_add(smallest(hash), weight);
-    for_each_counter(hash,
-                     [=](Counter& count) ROUGHLY_KERNEL { count = most(unpredictable(count), reached); });
+    for_each_counter(hash, [=](Counter& count) ROUGHLY_KERNEL { count = most(in_register(count), reached); });
   }
 
   template <class WeightAt>
@@ -125,10 +124,10 @@ class CountMinRows {
         return offsets;
       };
       const auto lower = [=](std::size_t index, std::uint32_t, const auto& offsets) ROUGHLY_KERNEL {
-        std::uint64_t count = unpredictable(counts[index]);
+        std::uint64_t count = counts[index];
         ROUGHLY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
-          count = least<std::uint64_t>(count, unpredictable(at_byte_offset(rows.counters_, offsets[row])));
+          count = least_without_branch(count, at_byte_offset(rows.counters_, offsets[row]));
         }
         counts[index] = count;
       };
@@ -154,7 +153,7 @@ struct RowSum {
       std::uint64_t highs = 0;
       std::uint64_t lows = 0;
       std::uint64_t stuck = 0;
-      for_each_index(counters.size(), [&](std::size_t index) ROUGHLY_KERNEL {
+      for_each_index<128>(counters.size(), [&](std::size_t index) ROUGHLY_KERNEL {
         const std::uint64_t count = counters[index];
         highs += count >> 32;
         lows += count & low_half;

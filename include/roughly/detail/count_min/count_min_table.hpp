@@ -124,9 +124,15 @@ class CountMinTable : public TableState<Counter, Allocator> {
 
   void merge(const CountMinTable& other) {
     merge_at_one_scale(*this, other, [](CountMinTable& mine, const CountMinTable& theirs) {
-      mine.table().template merge<Counter>(
-          theirs.table(), [](const auto& a, const auto& b) ROUGHLY_KERNEL { return a + least(b, ~a); });
-      mine.total_.value = saturating_add(mine.total_.value, theirs.total_.value);
+      const std::uint64_t sum = saturating_add(mine.total_.value, theirs.total_.value);
+      if (is_narrow || sum == largest<std::uint64_t>) {
+        mine.table().template merge<Counter>(
+            theirs.table(), [](const auto& a, const auto& b) ROUGHLY_KERNEL { return saturating_add(a, b); });
+      } else {
+        mine.table().template merge<Counter>(
+            theirs.table(), [](const auto& a, const auto& b) ROUGHLY_KERNEL { return a + b; });
+      }
+      mine.total_.value = sum;
       mine.scale_.value.add_loss(theirs.scale().loss);
     });
   }

@@ -4,6 +4,7 @@
 //
 // NarrowBuckets and WideBuckets have the same members. A bucket is named by the bit at which it starts.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>

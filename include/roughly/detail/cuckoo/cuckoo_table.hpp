@@ -16,8 +16,8 @@
 #include "roughly/core/table_codec.hpp"
 #include "roughly/core/table_state.hpp"
 #include "roughly/detail/cuckoo/cuckoo_buckets.hpp"
-#include "roughly/detail/cuckoo/cuckoo_census.hpp"
 #include "roughly/detail/cuckoo/cuckoo_eviction.hpp"
+#include "roughly/detail/cuckoo/cuckoo_kernels.hpp"
 
 namespace roughly::detail {
 
@@ -87,9 +87,13 @@ class CuckooTable : public TableState<std::byte, Allocator> {
   }
 
   void contains(const HashBatch& batch, bool* found) const {
-    answer_all(batch, found, [](const auto& buckets, const Place& place) ROUGHLY_KERNEL {
-      return buckets.contains(place);
-    });
+    if (!empty() && table().size() <= cached_table_bytes && geometry_.slots_per_word() > 1) {
+      find_in_cache(geometry_, table().data(), batch, found);
+    } else {
+      answer_all(batch, found, [](const auto& buckets, const Place& place) ROUGHLY_KERNEL {
+        return buckets.contains(place);
+      });
+    }
   }
 
   [[nodiscard]] std::uint8_t count(std::uint64_t hash) const {

@@ -3,9 +3,6 @@
 // depends on the number of distinct tokens alone, so the state does not depend on the order of keys or
 // merges.
 
-#include <algorithm>
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -16,13 +13,11 @@
 
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/pipeline.hpp"
-#include "roughly/core/reader.hpp"
 #include "roughly/core/table.hpp"
 #include "roughly/core/table_state.hpp"
-#include "roughly/core/writer.hpp"
+#include "roughly/detail/distinct/distinct_codec.hpp"
 #include "roughly/detail/distinct/distinct_estimator.hpp"
 #include "roughly/detail/distinct/distinct_options.hpp"
-#include "roughly/detail/distinct/register_codec.hpp"
 #include "roughly/detail/distinct/register_family.hpp"
 #include "roughly/detail/distinct/register_kernels.hpp"
 #include "roughly/detail/distinct/token_set.hpp"
@@ -131,26 +126,35 @@ class DistinctState : public TableState<std::byte, Allocator> {
                    : token_count() == other.token_count() && sorted_tokens() == other.sorted_tokens();
   }
 
-  void write_to(Writer& out) const {
-    out.write(narrow<std::uint8_t>(precision_));
-    out.write(narrow<std::uint8_t>(dense()));
+  /// Adds tokens, as `sorted_tokens` gives them or in any other order.
+  void insert(std::span<const Token> tokens) {
+    while (!dense() && !tokens.empty()) {
+      tokens = tokens.subspan(add_tokens(tokens));
+      if (!tokens.empty()) {
+        grow_and_insert(hash_of_token(tokens[0]));
+      }
+    }
     if (dense()) {
-      write_registers(out, registers());
-    } else {
-      out.write(contents_.value.tokens);
-      out.write_costly(token_count() * sizeof(Token), [&] { out.write_array<Token>(sorted_tokens()); });
+      update_registers<Family>(registers(), precision_, tokens);
     }
   }
 
-  static Result<DistinctState> read_from(Reader& in, const Allocator& allocator) {
-    const int precision = in.read<std::uint8_t>();
-    const int form = in.read<std::uint8_t>();
-    in.require(precision >= min_precision && precision <= max_precision, "the precision, ", precision,
-               ", is out of range");
-    if (!in.require(form <= 1, "the form, ", form, ", is neither tokens nor registers")) {
-      return in.error();
+  /// As many as fill three quarters of the registers' memory. The cap keeps collisions among tokens rare.
+  [[nodiscard]] std::size_t max_tokens() const {
+    return token_room(least(sizeof(Register) << precision_, std::size_t{1} << max_precision) / sizeof(Token));
+  }
+
+  /// Only while not dense().
+  void reserve_tokens(std::size_t count) {
+    if (count > token_room(slots().size())) {
+      move_tokens(token_slots_for(count));
     }
-    return form == 1 ? read_dense(in, precision, allocator) : read_tokens(in, precision, allocator);
+  }
+
+  void write_to(Writer& out) const { write_counter(out, *this); }
+
+  static Result<DistinctState> read_from(Reader& in, const Allocator& allocator) {
+    return read_counter<DistinctState, Family>(in, allocator);
   }
 
  private:
@@ -162,17 +166,6 @@ class DistinctState : public TableState<std::byte, Allocator> {
   }
 
   [[nodiscard]] std::span<const Token> slots() const { return view<const Token>(table().cells()); }
-
-  /// As many as fill three quarters of the registers' memory. The cap keeps collisions among tokens rare.
-  [[nodiscard]] std::size_t max_tokens() const {
-    return token_room(least(sizeof(Register) << precision_, std::size_t{1} << max_precision) / sizeof(Token));
-  }
-
-  void reserve_tokens(std::size_t count) {
-    if (count > token_room(slots().size())) {
-      move_tokens(token_slots_for(count));
-    }
-  }
 
   void move_tokens(std::size_t slot_count) {
     DistinctState moved(precision_, this->allocator());
@@ -266,59 +259,10 @@ class DistinctState : public TableState<std::byte, Allocator> {
   /// Adds a counter of this precision or more. If that one is dense, so is this.
   void absorb(const DistinctState& other) {
     if (!other.dense()) {
-      for_each_token_array(other.slots(), [this](std::span<const Token> tokens) { this->absorb(tokens); });
+      for_each_token_array(other.slots(), [this](std::span<const Token> tokens) { this->insert(tokens); });
     } else {
       fold_registers<Family>(registers(), precision_, other.registers(), other.precision_);
     }
-  }
-
-  void absorb(std::span<const Token> tokens) {
-    while (!dense() && !tokens.empty()) {
-      tokens = tokens.subspan(add_tokens(tokens));
-      if (!tokens.empty()) {
-        grow_and_insert(hash_of_token(tokens[0]));
-      }
-    }
-    if (dense()) {
-      update_registers<Family>(registers(), precision_, tokens);
-    }
-  }
-
-  static Result<DistinctState> read_dense(Reader& in, int precision, const Allocator& allocator) {
-    if (!in.require_items((std::uint64_t{Family::saved_bits} << precision) / 8, 1)) {
-      return in.error();
-    }
-    DistinctState state = make_dense(precision, allocator);
-    read_registers(in, state.registers());
-    in.require(all_registers_valid<Family>(state.registers(), precision),
-               "a register holds an impossible value");
-    in.require(!state.table().blank(), "all registers are empty");
-    return state;
-  }
-
-  static Result<DistinctState> read_tokens(Reader& in, int precision, const Allocator& allocator) {
-    DistinctState state(precision, allocator);
-    const auto count = in.read<std::uint32_t>();
-    in.require(count <= state.max_tokens(), "there are ", count, " tokens, too many for precision ",
-               precision);
-    if (!in.require_items(count, sizeof(Token))) {
-      return in.error();
-    }
-    state.reserve_tokens(count);
-    std::array<Token, 256> buffer;
-    for (Token previous = 0; in.ok() && state.token_count() < count;) {
-      const auto tokens = std::span(buffer).first(least(buffer.size(), count - state.token_count()));
-      in.read_array(tokens);
-      const bool ascend =
-          tokens[0] > previous && std::adjacent_find(tokens.begin(), tokens.end(),
-                                                     [](Token a, Token b) { return a >= b; }) == tokens.end();
-      previous = tokens.back();
-      if (in.require(ascend && is_token(tokens[0]) && is_token(previous),
-                     "a token is impossible or out of order")) {
-        state.add_tokens(tokens);
-      }
-    }
-    return state;
   }
 
   struct Contents {

@@ -43,7 +43,7 @@ template <class Words, class Register, class BitsOf>
 ROUGHLY_INLINE void count_columns(std::span<const Register> registers, std::span<std::uint32_t> counts,
                                   BitsOf bits_of) {
   constexpr std::size_t levels = 4;
-  constexpr std::size_t per_word = sizeof(std::uint64_t) / sizeof(Register);
+  constexpr std::size_t per_word = sizeof(typename Words::Lane) / sizeof(Register);
   constexpr std::size_t block = Words::lanes << levels;
   std::array<Words, levels> low_digits;
   std::array<Words, max_precision + 1> digits;
@@ -109,13 +109,23 @@ template <class Family>
 RankCounts count_ranks(std::span<const typename Family::Register> registers) {
   RankCounts counts;
   const int highest = Family::rank_of(highest_of(registers));
-  if (registers.size() < 16 * cache_line / sizeof(std::uint64_t)) {
+  if (registers.size() < 16 * cache_line / sizeof(std::uint32_t)) {
     count_ranks_in<Family, Vec<std::uint64_t, 1>>(registers, highest, counts);
-  } else {
-    dispatch([&]<class Isa>(Isa) ROUGHLY_KERNEL {
-      count_ranks_in<Family, VecOf<Isa, std::uint64_t>>(registers, highest, counts);
-    });
+    return counts;
   }
+  dispatch([&]<class Isa>(Isa) ROUGHLY_KERNEL {
+    using Halves = VecOf<Isa, std::uint32_t>;
+    // Below a billion keys or so, half a word has a bit for each rank. SSE2 cannot shift its lanes apart.
+    if constexpr (Family::flag_bits == 0 && VecOf<Isa, std::uint64_t>::lanes > 1) {
+      if (highest < 32) {
+        count_columns<Halves>(registers, {counts.highest.data(), narrow<std::size_t>(highest) + 1},
+                              [](const Halves& ranks)
+                                  ROUGHLY_KERNEL { return Halves(1) << (ranks & Halves(31)); });
+        return;
+      }
+    }
+    count_ranks_in<Family, VecOf<Isa, std::uint64_t>>(registers, highest, counts);
+  });
   return counts;
 }
 

@@ -31,9 +31,8 @@ ROUGHLY_INLINE Words regrouped(const Words& words) {
   if constexpr (Words::lanes == 1) {
     return words;
   } else {
-    const auto quarters = Vec<std::uint16_t, 4 * Words::lanes>::load(&words.native);
-    const auto chosen = shuffle<Choice>(quarters, quarters);
-    return Words::load(&chosen.native);
+    const auto quarters = as_lanes_of<std::uint16_t>(words);
+    return as_lanes_of<std::uint64_t>(shuffle<Choice>(quarters, quarters));
   }
 }
 

@@ -5,6 +5,7 @@
 // leading zeros of the rest. Its rank is z * 2^Fraction + e + 1. A register holds the highest rank that it
 // has seen, above `Flags` bits that say which of the ranks just below it has seen too.
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,7 @@
 #pragma once
 // Work on a whole array of registers.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -10,6 +11,7 @@
 #include "roughly/core/dispatch.hpp"
 #include "roughly/core/extremes.hpp"
 #include "roughly/core/pipeline.hpp"
+#include "roughly/detail/distinct/register_family.hpp"
 #include "roughly/detail/distinct/tokens.hpp"
 
 namespace roughly::detail {
@@ -41,7 +43,7 @@ void update_registers(std::span<typename Family::Register> registers, int precis
       std::size_t count = 0;
       for_each_chunk(isa, slice,
                      [&](std::size_t at, std::size_t keys, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
-                       prefetch_ahead<sizeof hashes>(slice.word_at(at));
+                       slice.prefetch_beyond(at);
                        ROUGHLY_UNROLL
                        for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
                          count += keep_at_most(hashes[i], limit, &useful[count]);

@@ -1,6 +1,7 @@
 #pragma once
 // How a distinct counter holds a small set: as tokens, which keep of a hash all that any register could use.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>

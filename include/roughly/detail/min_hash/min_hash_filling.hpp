@@ -30,14 +30,10 @@ ROUGHLY_INLINE Word filler_of(const Word& hash) {
   return (hash * Word(golden_step)) >> 32;
 }
 
-template <class Isa>
-ROUGHLY_INLINE std::uint32_t count_settled(Isa isa, std::span<const std::uint64_t> slots) {
-  int settled = 0;
-  for_each_vector<std::uint64_t>(
-      isa, slots.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
-        settled += count_lanes<Words>(lanes_at_most(Words::load(&slots[at]), Words(open_slot - 1)));
-      });
-  return narrow<std::uint32_t>(settled);
+ROUGHLY_INLINE std::uint32_t count_settled(std::span<const std::uint64_t> slots) {
+  std::uint64_t open = 0;
+  for_each_index<64>(slots.size(), [&](std::size_t at) ROUGHLY_KERNEL { open += slots[at] / open_slot; });
+  return narrow<std::uint32_t>(slots.size() - open);
 }
 
 struct SlotComparison {
@@ -47,16 +43,14 @@ struct SlotComparison {
 
 template <class Slots>
 SlotComparison compare_slots(Slots a, Slots b) {
-  return dispatch([=](auto isa) ROUGHLY_KERNEL {
-    SlotComparison counts;
-    for_each_vector<std::uint64_t>(
-        isa, a.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
-          const std::uint64_t at_most = lanes_at_most(Words::load(&a[at]), Words::load(&b[at]));
-          const std::uint64_t at_least = lanes_at_most(Words::load(&b[at]), Words::load(&a[at]));
-          counts.at_most += narrow<std::size_t>(count_lanes<Words>(at_most));
-          counts.equal += narrow<std::size_t>(count_lanes<Words>(at_most & at_least));
-        });
-    return counts;
+  return dispatch([=](auto) ROUGHLY_KERNEL {
+    // Both counts share one sum, each in its half.
+    std::uint64_t sum = 0;
+    for_each_index<64>(a.size(), [&](std::size_t at) ROUGHLY_KERNEL {
+      sum += (a[at] == b[at] ? low_half + 1 : 0) + (a[at] <= b[at] ? 1 : 0);
+    });
+    return SlotComparison{.equal = narrow<std::size_t>(sum >> 32),
+                          .at_most = narrow<std::size_t>(sum & low_half)};
   });
 }
 
@@ -92,8 +86,8 @@ template <class Isa>
 ROUGHLY_INLINE void fill_all_slots(Isa isa, std::span<std::uint64_t> slots,
                                    std::span<const std::uint64_t> fillers) {
   constexpr std::size_t group = 64;
-  std::array<std::uint32_t, group> later_multipliers;
-  std::array<std::uint32_t, group> offers;
+  alignas(cache_line) std::array<std::uint32_t, group> later_multipliers;
+  alignas(cache_line) std::array<std::uint32_t, group> offers;
   for (std::size_t first = 0; first < slots.size(); first += group) {
     const std::uint32_t* multipliers = &slot_multipliers[first % slot_multipliers.size()];
     if (first >= slot_multipliers.size()) [[unlikely]] {
@@ -122,8 +116,8 @@ ROUGHLY_INLINE std::uint32_t fill_open_slots(Isa isa, std::span<std::uint64_t> s
   constexpr std::size_t group = 16;
   constexpr std::size_t stretch = slot_multipliers.size();
   std::array<std::uint64_t, stretch> open;
-  std::array<std::uint32_t, stretch + group> multipliers;
-  std::array<std::uint32_t, stretch + group> offers;
+  alignas(cache_line) std::array<std::uint32_t, stretch + group> multipliers;
+  alignas(cache_line) std::array<std::uint32_t, stretch + group> offers;
   std::size_t all_open = 0;
   for (std::size_t first = 0; first < slots.size(); first += stretch) {
     const auto part = slots.subspan(first, least(stretch, slots.size() - first));

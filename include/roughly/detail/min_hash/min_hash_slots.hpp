@@ -5,11 +5,10 @@
 // and to every slot a 32-bit value with the top bit set, which matters only while the slot has had no offer
 // of the first kind. So a large set costs one hash per key, and a small one a short vector loop.
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -100,7 +99,9 @@ class MinHashSlots : public TableState<std::uint64_t, Allocator, 0xff> {
       return empty() ? 1 : 0;
     }
     const SlotComparison slots_that = compare_slots(slots(), other.slots());
-    return static_cast<double>(slots_that.equal) / static_cast<double>(most(slots_that.at_most, 1));
+    return slots_that.at_most == 0
+               ? std::numeric_limits<double>::quiet_NaN()
+               : static_cast<double>(slots_that.equal) / static_cast<double>(slots_that.at_most);
   }
 
   /// A slot's value is the wait for its first key, cut off at 1. This is the most likely rate, less its bias.
@@ -169,9 +170,9 @@ class MinHashSlots : public TableState<std::uint64_t, Allocator, 0xff> {
   template <class Isa>
   ROUGHLY_INLINE void add_few(Isa isa, const HashBatch keys) {
     const std::span<std::uint64_t> all = table().writable();
-    std::array<std::uint64_t, few> offsets;
-    std::array<std::uint64_t, few> values;
-    std::array<std::uint64_t, few> fillers;
+    alignas(cache_line) std::array<std::uint64_t, few> offsets;
+    alignas(cache_line) std::array<std::uint64_t, few> values;
+    alignas(cache_line) std::array<std::uint64_t, few> fillers;
     for_each_chunk(isa, keys,
                    [&](std::size_t first, std::size_t, const HashChunk<Isa>& chunk) ROUGHLY_KERNEL {
                      ROUGHLY_UNROLL
@@ -201,10 +202,10 @@ class MinHashSlots : public TableState<std::uint64_t, Allocator, 0xff> {
         [all](const auto& hashes, std::uint32_t)
             ROUGHLY_KERNEL { return locate(hashes, narrow<std::uint32_t>(all.size())); },
         [all](std::size_t, std::uint32_t, const auto& place) ROUGHLY_KERNEL { offer(all.data(), place); });
-    if (!complete() && count_settled(isa, all) == size()) {
+    if (!complete() && count_settled(all) == size()) {
       settled_.value = size();
     }
-    std::array<std::uint64_t, 32 * chunk_size> fillers;
+    alignas(cache_line) std::array<std::uint64_t, 32 * chunk_size> fillers;
     for (std::size_t at = 0; at < batch.size && !complete(); at += fillers.size()) {
       const HashBatch slice = batch.slice(at, fillers.size());
       for_each_chunk(isa, slice, [&](std::size_t first, std::size_t, HashChunk<Isa> chunk) ROUGHLY_KERNEL {
@@ -219,7 +220,7 @@ class MinHashSlots : public TableState<std::uint64_t, Allocator, 0xff> {
   }
 
   void recount() {
-    settled_.value = dispatch([all = slots()](auto isa) ROUGHLY_KERNEL { return count_settled(isa, all); });
+    settled_.value = dispatch([all = slots()](auto) ROUGHLY_KERNEL { return count_settled(all); });
   }
 
   Tally<std::uint32_t> settled_;  ///< The slots that are not open.

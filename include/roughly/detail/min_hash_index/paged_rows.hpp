@@ -1,6 +1,7 @@
 #pragma once
 // Rows of 32-bit words that never move, so that growing neither copies them nor doubles their memory.
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>

@@ -74,6 +74,18 @@ class RankedClusters {
   std::size_t size_;
 };
 
+/// Makes `clusters` those that `produce(emit)` gives, of which there are at most `limit`.
+template <class Produce>
+void collect(std::vector<Cluster>& clusters, std::size_t limit, Produce produce) {
+  clusters.resize(limit);
+  Cluster* next = clusters.data();
+  // Field by field: a wider copy would wait for the stores that made the cluster.
+  produce([&next](const Cluster& cluster) ROUGHLY_KERNEL {
+    *next++ = {.mean = cluster.mean, .weight = cluster.weight, .exact = cluster.exact};
+  });
+  clusters.resize(narrow<std::size_t>(next - clusters.data()));
+}
+
 /// Splits each inner cluster of several values in two, keeping its mean and the order. A merge puts a cluster
 /// wholly on one side of each border, and finer ones make that rounding smaller.
 inline void halve_clusters(std::vector<Cluster>& clusters) {

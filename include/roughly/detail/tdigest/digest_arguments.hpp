@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <limits>
 #include <ranges>
-#include <string>
 
 #include "roughly/core/errors.hpp"
 

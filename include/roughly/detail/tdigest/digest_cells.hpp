@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "roughly/core/sort.hpp"
 #include "roughly/core/table.hpp"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "roughly/core/reader.hpp"
 #include "roughly/core/writer.hpp"

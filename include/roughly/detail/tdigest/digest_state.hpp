@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
 #include <stdexcept>
-#include <utility>
 #include <vector>
 
 #include "roughly/core/arguments.hpp"
@@ -106,7 +104,8 @@ class DigestState {
     const std::size_t their_count = ((is_coarse ? 2 : 1) * other.cells_.size()) + other.cells_.buffered();
     std::vector<Cluster> theirs;
     theirs.reserve(their_count + cells_.weighted().size());
-    other.for_each_distinct([&](const Cluster& next) { theirs.push_back(next); });
+    collect(theirs, other.cells_.size() + other.cells_.buffered(),
+            [&](auto emit) { other.for_each_distinct(emit); });
     const std::size_t numbers = cells_.buffered() + (2 * their_count);
     cells_.reserve(numbers > buffer_limit() ? room_for(cells_.size() + numbers) : 0,
                    least(std::bit_ceil(numbers), buffer_limit()));
@@ -140,10 +139,7 @@ class DigestState {
                             .min = empty() ? 0 : lowest(),
                             .max = empty() ? 0 : highest(),
                             .clusters = {}};
-    contents.clusters.resize(most_compressed());
-    Cluster* next = contents.clusters.data();
-    for_each_compressed([&next](const Cluster& cluster) ROUGHLY_KERNEL { *next++ = cluster; });
-    contents.clusters.resize(narrow<std::size_t>(next - contents.clusters.data()));
+    collect(contents.clusters, most_compressed(), [this](auto emit) { this->for_each_compressed(emit); });
     return contents;
   }
 

@@ -53,10 +53,13 @@ class CandidateTable {
       : heads_(0, allocator), entries_(allocator), keys_(allocator) {}
 
   CandidateTable(const CandidateTable& other, const Allocator& allocator)
-      : heads_(other.heads_, allocator), entries_(other.entries_, allocator), keys_(other.keys_, allocator) {}
+      : heads_(other.heads_, allocator),
+        entries_(other.entries_, allocator),
+        keys_(other.keys_, allocator),
+        size_(other.size_) {}
 
   [[nodiscard]] Allocator allocator() const { return heads_.allocator(); }
-  [[nodiscard]] Slot size() const noexcept { return narrow<Slot>(entries_.size()); }
+  [[nodiscard]] ROUGHLY_INLINE Slot size() const noexcept { return size_.value; }
   [[nodiscard]] const Key& key(Slot slot) const { return keys_[slot]; }
   [[nodiscard]] std::span<const Candidate> entries() const noexcept { return entries_; }
   std::span<Candidate> entries() noexcept { return entries_; }
@@ -74,6 +77,7 @@ class CandidateTable {
     heads_.clear();
     entries_.clear();
     keys_.clear();
+    size_ = {};
   }
 
   /// The slots of the `count` heaviest, in order.
@@ -96,9 +100,9 @@ class CandidateTable {
   }
 
   /// What counting needs, in a form that fits registers. It is valid until a candidate is added.
-  class Counter {
+  class View {
    public:
-    ROUGHLY_INLINE explicit Counter(CandidateTable& table)
+    ROUGHLY_INLINE explicit View(CandidateTable& table)
         : table_(&table),
           heads_(table.heads_.data()),
           head_count_(table.heads_.size()),
@@ -147,13 +151,15 @@ class CandidateTable {
 
   /// Makes room for one more, of at most `capacity`, so that `append` can fail only in the key's own code.
   void reserve_one(std::size_t capacity) {
-    if (heads_.data() == nullptr || size() * heads_per_slot >= heads_.size()) {
-      reserve(least(capacity, most<std::size_t>(2 * std::size_t{size()}, 4)));
+    if (heads_.data() == nullptr || size() >= least(entries_.capacity(), keys_.capacity())) {
+      reserve(least(capacity, most<std::size_t>(2 * std::size_t{size()}, 4)), capacity);
     }
   }
 
-  void reserve(std::size_t slots) {
-    Table<Slot, Allocator> heads(slots * heads_per_slot, allocator());
+  /// A table that is not full has memory to spare for shorter chains, unless it is tiny.
+  void reserve(std::size_t slots, std::size_t capacity) {
+    const std::size_t sparse = slots * std::clamp<std::size_t>(slots / 2, heads_per_slot, 4 * heads_per_slot);
+    Table<Slot, Allocator> heads(least(sparse, capacity * heads_per_slot), allocator());
     heads.writable();
     entries_.reserve(slots);
     keys_.reserve(slots);
@@ -163,12 +169,11 @@ class CandidateTable {
     }
   }
 
+  /// There is room for it.
   void append(Key key, const Candidate& entry) {
-    entries_.reserve(heads_.size() / heads_per_slot);  // A copy has no spare room.
-    keys_.reserve(heads_.size() / heads_per_slot);
     keys_.push_back(std::move(key));
     entries_.push_back(entry);
-    link(size() - 1);
+    link(size_.value++);
   }
 
   void replace(Slot slot, Key key, const Candidate& entry) {
@@ -220,6 +225,7 @@ class CandidateTable {
   Table<Slot, Allocator> heads_;
   std::vector<Candidate, Rebound<Allocator, Candidate>> entries_;
   std::vector<Key, Rebound<Allocator, Key>> keys_;
+  Tally<Slot> size_;  ///< That of the vectors, which would take a division to find.
 };
 
 }  // namespace roughly::detail

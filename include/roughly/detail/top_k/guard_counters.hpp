@@ -6,7 +6,6 @@
 // shared base that follows the floor, and one that falls behind the base is raised to it, which keeps it an
 // upper bound.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -57,9 +56,9 @@ class GuardCounters {
   }
 
   /// What counting needs, in a form that fits registers. It is valid until the floor moves.
-  class Counter {
+  class View {
    public:
-    ROUGHLY_INLINE explicit Counter(GuardCounters& guards)
+    ROUGHLY_INLINE explicit View(GuardCounters& guards)
         : cells_(guards.cells_.present()), highest_cell_(guards.levels_.value.highest_cell) {}
 
     /// Adds `weight`, which is below 2^63, if the counter then stays at or below the floor.

@@ -5,8 +5,8 @@
 // counter, and takes the weakest candidate's place once that passes the floor. Two invariants carry the
 // guarantees:
 //  - every other key's count is at most its counter, which is at most the floor;
-//  - the candidates' counts, each raised to the floor, add up to at most the total. So floor <= total /
-//  capacity.
+//  - the candidates' counts, each raised to the floor, add up to at most the total.
+// So the floor is at most total / capacity.
 
 #include <cstddef>
 #include <cstdint>
@@ -24,7 +24,7 @@ template <class Key, class Allocator>
 class TopKCounting {
   using Parts = TopKParts<Key, Allocator>;
   using Candidates = CandidateTable<Key, Allocator>;
-  using Guards = typename GuardCounters<Allocator>::Counter;
+  using Guards = typename GuardCounters<Allocator>::View;
 
  public:
   ROUGHLY_INLINE explicit TopKCounting(Parts& parts) : parts_(parts) {}
@@ -63,7 +63,7 @@ class TopKCounting {
  private:
   [[nodiscard]] ROUGHLY_INLINE const Candidates& candidates() const { return parts_.candidates; }
   [[nodiscard]] ROUGHLY_INLINE const CountScale& scale() const { return parts_.scale(); }
-  [[nodiscard]] ROUGHLY_INLINE bool empty() const { return candidates().entries().empty(); }
+  [[nodiscard]] ROUGHLY_INLINE bool empty() const { return candidates().size() == 0; }
 
   /// No count passes the total.
   ROUGHLY_INLINE static bool is_far_from_wrapping(std::uint64_t total, std::uint64_t weight) {
@@ -83,7 +83,7 @@ class TopKCounting {
       return false;
     }
     const std::uint64_t stored = weight << scale().fraction_bits;
-    const bool is_candidate = typename Candidates::Counter(parts_.candidates).count(key, tag, stored);
+    const bool is_candidate = typename Candidates::View(parts_.candidates).count(key, tag, stored);
     if (!(parts_.full() ? guard(Guards(parts_.guards), tag, stored, is_candidate) : is_candidate))
         [[unlikely]] {
       return false;
@@ -97,7 +97,7 @@ class TopKCounting {
   ROUGHLY_OUTLINE std::size_t insert_run(std::span<const std::uint64_t> hashes, WithNext& shared_next) {
     constexpr std::size_t distance = 12;
     constexpr std::size_t cached_candidates = 8192;
-    const typename Candidates::Counter table(parts_.candidates);
+    const typename Candidates::View table(parts_.candidates);
     const Guards guards(parts_.guards);
     const int bits = scale().fraction_bits;
     const std::size_t prefetched =

@@ -56,7 +56,7 @@ TopKParts<Key, Allocator> merged_parts(const TopKParts<Key, Allocator>& a,
   sum.total.value = saturating_add(a.total.value, b.total.value);
   sum.count_scale = a.count_scale;
   sum.count_scale.value.add_loss(b.scale().loss);
-  sum.candidates.reserve(kept);
+  sum.candidates.reserve(kept, a.capacity);
   for (std::size_t i = 0; i < kept; ++i) {
     sum.candidates.append(*all[order[i]].key, all[order[i]].entry);
   }

@@ -131,7 +131,7 @@ struct TopKParts {
     const auto count = in.read<std::uint32_t>();
     in.require(count <= saved_capacity, "there are ", count, " candidates, more than the capacity");
     if (in.require_items(count, 2 * sizeof(std::uint64_t))) {
-      parts.candidates.reserve(count);
+      parts.candidates.reserve(count, saved_capacity);
     }
     while (in.ok() && parts.candidates.size() < count) {
       parts.read_candidate(in, hash_of);

@@ -32,7 +32,7 @@ class TopKState {
   [[nodiscard]] const CountScale& scale() const noexcept { return parts_.scale(); }
   [[nodiscard]] std::uint64_t total() const noexcept { return scale().estimate(parts_.total.value); }
   [[nodiscard]] Allocator allocator() const { return candidates().allocator(); }
-  [[nodiscard]] ROUGHLY_INLINE bool empty() const noexcept { return candidates().entries().empty(); }
+  [[nodiscard]] ROUGHLY_INLINE bool empty() const noexcept { return candidates().size() == 0; }
   [[nodiscard]] std::size_t heap_bytes() const noexcept {
     return candidates().heap_bytes() + parts_.guards.heap_bytes() + parts_.weakest.heap_bytes();
   }

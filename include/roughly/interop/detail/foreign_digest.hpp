@@ -1,12 +1,9 @@
 #pragma once
 // Turns the centroids of another system's t-digest into a TDigest.
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
-#include <utility>
-#include <vector>
 
 #include "roughly/core/reader.hpp"
 #include "roughly/interop/detail/foreign_format.hpp"

@@ -1,8 +1,6 @@
 #pragma once
 // The images of MergingDigest, which are big-endian, and of Trino's t-digest, which is little-endian.
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <cstddef>

@@ -1,6 +1,7 @@
 #pragma once
 // Where Parquet's split-block Bloom filter puts a key's bits, and the sizes that its readers accept.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
