@@ -1,0 +1,263 @@
+"""Reads every golden image as docs/format.md and docs/format-composed.md describe it, without the library.
+
+Where the order of keys does not matter, the table is built again from the sample's keys and must be the same.
+Elsewhere each key is looked up. The samples are those of tests/support/samples.hpp and composed_samples.hpp.
+"""
+
+import collections
+import ctypes
+import pathlib
+import struct
+
+MASK = 2**64 - 1
+GOLDEN = 0x9E3779B97F4A7C15
+
+_xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+_xxh3.argtypes, _xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64], ctypes.c_uint64
+
+
+def xxh3(data, seed=0):
+    return _xxh3(data, len(data), seed)
+
+
+def mix(x):
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & MASK
+    x = (x ^ x >> 27) * 0x94D049BB133111EB & MASK
+    return x ^ x >> 31
+
+
+def mix_seed(x):
+    return mix(x + GOLDEN & MASK)
+
+
+def times_multiplier(h, i):
+    return h * (mix_seed(i) | 1) & MASK
+
+
+def scale(x, n):
+    return x * n >> 64
+
+
+def low32(x):
+    return x & 0xFFFFFFFF
+
+
+class Sequence(tuple):
+    """A vector within a key."""
+
+
+def hash_of(key, s):
+    if isinstance(key, bytes):
+        return xxh3(key, s)
+    if isinstance(key, float):
+        key = int.from_bytes(struct.pack("<d", key), "little")
+    if isinstance(key, int):
+        return mix(key & MASK ^ s)
+    for part in [*key, len(key)] if isinstance(key, Sequence) else key:
+        s = hash_of(part, s)
+    return s
+
+
+def items(count, text=False):
+    """A sample's keys and how often each comes."""
+    return collections.Counter({b"k" * (i % 20) + b"%d" % i if text else i: 2 if i % 3 == 0 else 1 for i in range(count)})
+
+
+class Fields:
+    def __init__(self, data):
+        self.data = data
+
+    def take(self, size):
+        assert size <= len(self.data)
+        taken, self.data = self.data[:size], self.data[size:]
+        return taken
+
+    def read(self, layout):
+        values = struct.unpack("<" + layout, self.take(struct.calcsize("<" + layout)))
+        return values if len(layout) > 1 else values[0]
+
+    def bits(self, size):
+        return int.from_bytes(self.take(size), "little")
+
+    def key(self, text):
+        return self.take(self.read("Q")) if text else self.read("Q")
+
+    def hasher(self):
+        seed, fingerprint = self.read("QQ")
+        assert fingerprint == 0
+        return lambda key: hash_of(key, mix_seed(seed))
+
+
+def cells_of(kind, h, blocks, rounds):
+    for r in range(rounds):
+        y = times_multiplier(h, r)
+        x = h if r == 0 else y ^ y >> 32
+        block, pattern = scale(x, blocks), x + low32(x) * 0xC0357AEA & MASK
+        if kind == "BloomFilter":
+            yield from (512 * block + 64 * i + (pattern >> 8 * i & 63) for i in range(8))
+        elif kind == "ClassicBloomFilter":
+            yield 64 * block + (pattern & 63)
+        else:
+            yield from (512 * block + 128 * i + (pattern >> 16 * i & 0x7C) for i in range(4))
+
+
+def read_blocks(fields, kind):
+    capacity, _, blocks, rounds = fields.read("QdII")
+    assert fields.bits(32) == 0
+    return capacity, blocks, rounds, fields.bits(blocks * (8 if kind == "ClassicBloomFilter" else 64))
+
+
+def bloom(fields, kind, keys):
+    hasher = fields.hasher()
+    _, blocks, rounds, table = read_blocks(fields, kind)
+    cells = collections.Counter(c for key in keys.elements() for c in cells_of(kind, hasher(key), blocks, rounds))
+    assert table == sum(min(count, 15 if kind == "CountingBloomFilter" else 1) << bit for bit, count in cells.items())
+
+
+def scalable(fields, _, keys):
+    hasher = fields.hasher()
+    initial, _, _, count, _ = fields.read("QdQIQ")
+    layers = [read_blocks(fields, "BloomFilter") for _ in range(count)]
+    assert [layer[0] for layer in layers[:2]] == [initial, 2 * initial]
+    for key in keys:
+        assert any(all(table >> c & 1 for c in cells_of("BloomFilter", hasher(key), b, r)) for _, b, r, table in layers)
+
+
+def cuckoo(fields, _, keys):
+    hasher = fields.hasher()
+    _, _, pairs, f = fields.read("QdII")
+    table = fields.bits(pairs * f)
+    assert fields.bits(8) == 0
+    slots = [table >> i * f & 2**f - 1 for i in range(8 * pairs)]
+    for key in keys.elements():
+        h = hasher(key)
+        fingerprint, left = max(h & 2**f - 1, 1), scale(h, pairs)
+        total = low32(fingerprint * fingerprint * 0x9E3779B9) * pairs >> 32
+        buckets = 2 * left, 2 * ((total + pairs - left) % pairs) + 1
+        slots[next(4 * b + i for b in buckets for i in range(4) if slots[4 * b + i] == fingerprint)] = 0
+    assert not any(slots)
+
+
+def distinct(fields, kind, keys):
+    hashes = list(map(fields.hasher(), keys))
+    t, d, width = {"HyperLogLog": (0, 0, 6), "ExaLogLog": (2, 24, 32), "FlajoletMartin": (0, 58, 64)}[kind]
+    p, form = fields.read("BB")
+    if form == 0:
+        tokens = {65 - (h | 2**26 - 1).bit_length() << 26 | h & 2**26 - 1 for h in hashes}
+        assert [fields.read("I") for _ in range(fields.read("I"))] == sorted(tokens)
+        return
+    seen = collections.defaultdict(set)
+    for h in hashes:
+        seen[h >> t & 2**p - 1].add((64 - (h | 2 ** (p + t) - 1).bit_length() << t) + (h & 2**t - 1) + 1)
+    table = 0
+    for register, ranks in seen.items():
+        u = max(ranks)
+        table |= (u << d | sum(1 << d - j for j in range(1, d + 1) if u - j in ranks)) << width * register
+    assert fields.bits(width * 2**p // 8) == table
+
+
+def count_min(fields, _, keys, factor=1):
+    hasher = fields.hasher()
+    _, _, width, depth, conservative, size, total, fraction, loss = fields.read("ddIIBBQBQ")
+    rows = [[fields.bits(size) for _ in range(width)] for _ in range(depth)]
+    assert (total / 2**fraction, loss) == (keys.total() * factor, 0)
+    for r, row in enumerate(rows):
+        columns = collections.Counter(scale(times_multiplier(hasher(key), r), width) for key in keys.elements())
+        for column, counter in enumerate(row):
+            assert 0 < counter <= columns[column] if conservative else counter / 2**fraction == columns[column] * factor
+
+
+def window(fields, kind, keys_by_age):
+    assert (kind, fields.read("I")) == ("Window<CountMinSketch>", len(keys_by_age))
+    for keys in keys_by_age:
+        count_min(fields, kind, keys)
+
+
+def top_k(fields, _, keys, factor=1):
+    hasher = fields.hasher()
+    _, capacity, total, fraction, loss, count = fields.read("IIQBQI")
+    text = isinstance(next(iter(keys)), bytes)
+    bounds = {key: pair for pair, key in ((fields.read("QQ"), fields.key(text)) for _ in range(count))}
+    assert (total / 2**fraction, loss) == (keys.total() * factor, 0) and bounds.keys() <= keys.keys()
+    guards = [0]
+    if count == capacity:
+        base, floor, _ = fields.read("QQI")
+        guards = [floor if cell == 65535 else base + cell for cell in fields.read(f"{24 * capacity}H")]
+    for key, copies in keys.items():
+        lower, upper = bounds.get(key, (0, guards[(hasher(key) >> 32) * len(guards) >> 32]))
+        assert lower <= copies * factor * 2**fraction <= upper
+
+
+def tdigest(fields, _, values):
+    compression, lowest, highest, count = fields.read("dddI")
+    centroids = [fields.read("dd") for _ in range(count)]
+    assert (lowest, highest) == (min(values), max(values)) and count <= compression
+    assert centroids == sorted(centroids) and sum(abs(weight) for _, weight in centroids) == values.total()
+    assert all(values[mean] == weight for mean, weight in centroids if weight > 0)
+    assert len(values) > compression or count == len(values)
+
+
+def slots_of(hashes, size):
+    slots = [MASK] * size
+    for h in hashes:
+        for i in range(size):
+            offer = 2**63 | low32(((h * GOLDEN & MASK) >> 32) * (1 if i == 0 else mix_seed(i) >> 32 | 1))
+            slots[i] = min(slots[i], offer, (h * size & MASK) >> 1 if i == scale(h, size) else MASK)
+    return slots
+
+
+def min_hash(fields, _, keys):
+    hashes, size = map(fields.hasher(), keys), fields.read("I")
+    assert list(fields.read(f"{size}Q")) == slots_of(hashes, size)
+
+
+def index(fields, _, sets):
+    hasher = fields.hasher()
+    shape, _, size, count = fields.read("QdII")
+    assert (shape, count) == (xxh3(b"bytes"), len(sets))
+    for _ in range(count):
+        keys = sets[fields.key(True)]
+        expected = [max(low32(s ^ s >> 32), 1) if keys else 0 for s in slots_of(map(hasher, keys), size)]
+        assert list(fields.read(f"{size}I")) == expected
+
+
+DECAY = 0.6875
+SAMPLES = {
+    "bloom": ("bytes", bloom, items(100, text=True)),
+    "bloom_of_tuples": ("(bytes,[integer],float)", bloom, collections.Counter([(b"a", Sequence((-1, 2)), 0.5)])),
+    "classic_bloom": ("integer", bloom, items(60)),
+    "counting_bloom": ("integer", bloom, items(30)),
+    "cuckoo": ("integer", cuckoo, items(96)),
+    "cuckoo_wide": ("integer", cuckoo, items(30)),
+    "hyperloglog_sparse": ("integer", distinct, items(20)),
+    "hyperloglog": ("integer", distinct, items(2000)),
+    "exaloglog": ("integer", distinct, items(2000)),
+    "flajolet_martin": ("integer", distinct, items(2000)),
+    "min_hash": ("integer", min_hash, items(15)),
+    "count_min": ("integer", count_min, items(100)),
+    "count_min_narrow": ("integer", count_min, items(1000)),
+    "count_min_decayed": ("integer", count_min, items(100), DECAY),
+    "top_k_exact": ("bytes", top_k, items(5, text=True)),
+    "top_k": ("bytes", top_k, items(100, text=True)),
+    "top_k_decayed": ("integer", top_k, items(100), DECAY),
+    "tdigest": ("", tdigest, items(15)),
+    "tdigest_float": ("", tdigest, items(6)),
+    "tdigest_lossy": ("", tdigest, items(3000)),
+    "scalable_bloom": ("integer", scalable, items(200)),
+    "sliding_window": ("integer", window, [items(20), items(16), items(12)]),
+    "min_hash_index": ("integer", index, {b"": [], b"twin": range(30), b"other twin": range(30), b"near": range(3, 33)}),
+}
+
+for path in sorted(pathlib.Path("tests/golden").glob("*.sketch")):
+    print(path)
+    image = path.read_bytes()
+    hasher_id, check, *sample = SAMPLES.pop(path.stem)
+    magic, version, kind_field, id_field, names, length = struct.unpack_from("<4sH22s12sQQ", image)
+    kind_name = kind_field.rstrip(b"\0")
+    assert (magic, version, length) == (b"RGLY", 1, len(image) - 64)
+    assert id_field.rstrip(b"\0") == hasher_id[:12].encode() and names == xxh3(hasher_id.encode(), xxh3(kind_name))
+    assert int.from_bytes(image[-8:], "little") == xxh3(image[:-8])
+    payload = Fields(image[56:-8])
+    check(payload, kind_name.decode(), *sample)
+    assert not payload.data
+assert not SAMPLES
