@@ -113,3 +113,17 @@ TEST_CASE("A window of TopKs estimates a batch as it does each key") {
   window.estimate_many(numbers(50), counts);
   CHECK((counts[3] == 5 && counts[4] == 0));
 }
+
+TEST_CASE("Light keys do not displace the heavy ones of two decayed TopKs that were merged") {
+  Top sum;
+  Top other;
+  for (std::uint64_t key = 0; key < 60; ++key) {
+    sum.insert(key, 1001);
+    other.insert(100 + key, 1001);
+  }
+  sum.decay(0.5);
+  other.decay(0.5);
+  sum.merge(other);
+  sum.insert_many(numbers(100, 1000), std::vector(100, 4));
+  CHECK(std::ranges::count_if(sum.top(100), [](const Top::Item& item) { return item.key < 1000; }) >= 95);
+}

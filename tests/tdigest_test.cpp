@@ -300,3 +300,29 @@ TEST_CASE("A t-digest refuses impossible fields under a valid checksum") {
   // The total is not saved but summed, so extremes are all that can claim weight without a centroid.
   refuses<Digest>("no centroid", patched(serialize(Digest()), start + 16, 1.0));
 }
+
+TEST_CASE("Values at one limit of double do not overflow clusters that formed at the other") {
+  const double sign = GENERATE(1.0, -1.0);
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    Random random(seed);
+    TDigest<double> digest({.compression = 10});
+    for (int step = 0; step < 5000; ++step) {
+      digest.insert(sign * (1e308 + (1e307 * random.share())));
+    }
+    digest.insert_many(std::vector(4, sign * -1e308));
+    REQUIRE((std::isfinite(digest.quantile(0.001)) && std::isfinite(digest.quantile(0.999))));
+    REQUIRE(deserialize<TDigest<double>>(serialize(digest)).total() == 5004);
+  }
+}
+
+TEST_CASE("A merge keeps a total of the smallest weights") {
+  constexpr double smallest = std::numeric_limits<double>::denorm_min();
+  TDigest<double> part({.compression = 10});
+  TDigest<double> sum = part;
+  part.insert_many(numbers(17), std::vector(17, smallest));
+  part.compress();
+  sum.insert(0.5, smallest);
+  sum.merge(part);
+  sum.compress();
+  CHECK(sum.total() == 18 * smallest);
+}

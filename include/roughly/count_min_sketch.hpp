@@ -58,8 +58,8 @@ class CountMinSketch : public detail::Sketch<CountMinSketch<Key, H, Counter, All
     return this->state().bounds(this->hash(key));
   }
 
-  /// Multiplies every count by `factor`, from 0 to 1. 64-bit counters keep the fractions, and answers are
-  /// rounded down. Narrower ones are rounded down themselves, which only `bounds` allows for.
+  /// Multiplies every count by `factor`, from 0 to 1. Counters keep as much of the fractions as they have
+  /// room for, and estimates are rounded down. `bounds` allows for all rounding.
   void decay(double factor) { detail::apply_decay(this->state(), factor); }
 
   /// The sum of all weights.

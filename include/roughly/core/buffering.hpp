@@ -45,7 +45,7 @@ ROUGHLY_INLINE void fill_and_flush(Items& items, Set set, Flush flush) {
     count = 0;
     run_or_salvage(
         [&]() ROUGHLY_KERNEL {
-          if constexpr (std::sized_sentinel_for<decltype(end), decltype(next)>) {
+          if constexpr (std::sized_sentinel_for<std::ranges::sentinel_t<Items>, decltype(next)>) {
             const auto size =
                 narrow<std::size_t>(least<std::uint64_t>(narrow<std::uint64_t>(end - next), Capacity));
             ROUGHLY_UNROLL

@@ -133,6 +133,13 @@ void set_fraction_bits(State& state, int bits) {
   }
 }
 
+template <class State, class Allocator>
+State with_fraction_bits(const State& state, int bits, const Allocator& allocator) {
+  State copy(state, allocator);
+  set_fraction_bits(copy, bits);
+  return copy;
+}
+
 template <class State>
 void apply_decay(State& state, double factor) {
   if (checked_share("factor", factor) == 0) {
@@ -155,11 +162,7 @@ void merge_at_one_scale(State& mine, const State& theirs, Add add) {
   const int their_bits = theirs.scale().fraction_bits;
   const int bits =
       least(most(my_bits, their_bits), least(mine.finest_fraction_bits(), theirs.finest_fraction_bits()));
-  const auto rescaled = [&](const State& state) {
-    State copy(state, mine.allocator());
-    set_fraction_bits(copy, bits);
-    return copy;
-  };
+  const auto rescaled = [&](const State& state) { return with_fraction_bits(state, bits, mine.allocator()); };
   const auto add_to = [&](State& sum) { their_bits == bits ? add(sum, theirs) : add(sum, rescaled(theirs)); };
   if (my_bits == bits) {
     add_to(mine);

@@ -84,7 +84,8 @@ class KeyHasher {
       HashBatch batch{
           .words = words, .size = size, .seed = mixed_seed_, .needs_mixing = needs_mixing<Argument>()};
       if constexpr (is_array && !is_own_word<Argument>) {
-        batch.fetch_meanwhile(std::ranges::data(keys) + (consumed += size));
+        consumed += size;
+        batch.fetch_meanwhile(static_cast<const void*>(std::ranges::data(keys) + consumed));
       }
       return size == 0 || consume(batch);
     };

@@ -276,8 +276,10 @@ ROUGHLY_INLINE Vec<T, N> shuffle(const Vec<T, N>& a, const Vec<T, N>& b) {
 template <std::size_t N>
 ROUGHLY_INLINE Vec<std::uint64_t, N> permute(const Vec<std::uint64_t, N>& a,
                                              const Vec<std::uint64_t, N>& from) {
-  Vec<std::uint64_t, N> result = a;
-  if constexpr (N > 1) {
+  Vec<std::uint64_t, N> result;
+  if constexpr (N == 1) {
+    result = a;
+  } else {
 #if defined(__clang__)
     ROUGHLY_UNROLL
     for (std::size_t lane = 0; lane < N; ++lane) {

@@ -43,7 +43,8 @@ template <class Words, class Register, class BitsOf>
 ROUGHLY_INLINE void count_columns(std::span<const Register> registers, std::span<std::uint32_t> counts,
                                   BitsOf bits_of) {
   constexpr std::size_t levels = 4;
-  constexpr std::size_t per_word = sizeof(typename Words::Lane) / sizeof(Register);
+  constexpr std::size_t register_bits = 8 * sizeof(Register);
+  constexpr std::size_t per_word = 8 * sizeof(typename Words::Lane) / register_bits;
   constexpr std::size_t block = Words::lanes << levels;
   std::array<Words, levels> low_digits;
   std::array<Words, max_precision + 1> digits;
@@ -51,7 +52,7 @@ ROUGHLY_INLINE void count_columns(std::span<const Register> registers, std::span
   for (std::size_t first = 0; first < registers.size(); first += block) {
     Words carry = add_columns<levels, 0>(low_digits, [&](std::size_t index) ROUGHLY_KERNEL {
       const Words words = Words::load(&registers[first + (index / per_word * per_word * Words::lanes)]);
-      return bits_of(words >> narrow<int>(index % per_word * 8 * sizeof(Register)));
+      return bits_of(words >> narrow<int>(index % per_word * register_bits));
     });
     // As in a binary counter, the carry stops at the highest digit that the number of blocks has reached.
     for (std::size_t digit = levels, blocks = (first / block) + 1; blocks != 0; ++digit, blocks /= 2) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "roughly/core/bits.hpp"
@@ -96,7 +97,8 @@ inline void halve_clusters(std::vector<Cluster>& clusters) {
   Cluster below;
   for (std::size_t at = count; at < 2 * count; ++at) {
     const Cluster whole = clusters[at];
-    if (whole.exact || at == count || at + 1 == 2 * count || whole.weight / 2 == 0) {
+    if (whole.exact || at == count || at + 1 == 2 * count ||
+        whole.weight < 2 * (std::numeric_limits<double>::min)()) {
       clusters[made++] = whole;
     } else {
       const Cluster above = clusters[at + 1];

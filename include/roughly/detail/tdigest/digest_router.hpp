@@ -75,6 +75,8 @@ struct Router {
   void build(std::size_t size, std::size_t bins, double min, double max) const {
     constexpr double infinity = std::numeric_limits<double>::infinity();
     constexpr double headroom = 2;
+    // An outer cluster may be given any finite value, whose distance from a mean short of this is finite too.
+    constexpr double too_far = 0x1p969;
     const RankedClusters clusters(cells, size);
     const std::size_t end = first_leaf + sorting_room<double>(size);
     RankGrid grid(clusters.end_rank(size - 1), bins);
@@ -83,8 +85,7 @@ struct Router {
       const Cluster cluster = clusters[i];
       const double next_mean = i + 1 == size ? max : clusters[i + 1].mean;
       grid.advance_to(clusters.end_rank(i) - (0.5 * cluster.weight));
-      const double allowance =
-          half_gap(below.mean, next_mean) < largest<double> / 4 ? headroom * grid.width() : 0;
+      const double allowance = below.mean > -too_far && next_mean < too_far ? headroom * grid.width() : 0;
       cells[(stride * i) + 2] = cluster.exact ? -1 : allowance;
       tree[first_leaf + i] = i == 0 ? -infinity : border(below, cluster);
       below = cluster;

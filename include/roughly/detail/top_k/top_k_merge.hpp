@@ -42,7 +42,7 @@ std::vector<Contender<Key>> contenders_of(const TopKParts<Key, Allocator>& a,
 }
 
 template <class Key, class Allocator>
-TopKParts<Key, Allocator> merged_parts(const TopKParts<Key, Allocator>& a,
+TopKParts<Key, Allocator> sum_of_parts(const TopKParts<Key, Allocator>& a,
                                        const TopKParts<Key, Allocator>& b) {
   const std::vector<Contender<Key>> all = contenders_of(a, b);
   const auto upper = [&](std::size_t index) { return all[index].entry.upper; };
@@ -77,6 +77,18 @@ TopKParts<Key, Allocator> merged_parts(const TopKParts<Key, Allocator>& a,
   }
   for (std::size_t i = kept; i < all.size(); ++i) {
     sum.guards.raise(all[order[i]].entry.tag, upper(order[i]));
+  }
+  return sum;
+}
+
+/// The sum's floor may be far above both sides', and then the guards need the range that fractions took.
+template <class Parts>
+Parts merged_parts(const Parts& a, const Parts& b) {
+  Parts sum = sum_of_parts(a, b);
+  const int bits = sum.scale().finest_for(sum.guards.floor(), Parts::fine_floor_bits + 1);
+  if (bits < sum.scale().fraction_bits) {
+    return sum_of_parts(with_fraction_bits(a, bits, a.allocator()),
+                        with_fraction_bits(b, bits, a.allocator()));
   }
   return sum;
 }
