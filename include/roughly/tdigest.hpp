@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include "roughly/core/access.hpp"
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/buffering.hpp"
 #include "roughly/core/serialization.hpp"
-#include "roughly/core/sketch.hpp"
 #include "roughly/detail/tdigest/digest_codec.hpp"
 #include "roughly/detail/tdigest/digest_state.hpp"
 

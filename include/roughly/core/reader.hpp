@@ -6,6 +6,7 @@
 #include <cstring>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "roughly/core/bits.hpp"
@@ -40,8 +41,8 @@ class Reader {
   /// Records a fault, described by strings and numbers, unless `holds`. Returns `ok()`.
   template <class... Parts>
   ROUGHLY_INLINE bool require(bool holds, Parts... description) {
-    if (!holds) [[unlikely]] {
-      record(description...);
+    if (!holds && ok()) [[unlikely]] {
+      record(detail::text(description...));
     }
     return ok();
   }
@@ -59,8 +60,8 @@ class Reader {
       return detail::load_little_endian<T>(std::exchange(next_, next_ + sizeof(T)));
     }
     T value{};
-    read_array(std::span<T>(&value, 1));
-    return value;
+    read_bytes({reinterpret_cast<std::byte*>(&value), sizeof value});
+    return detail::to_little_endian(value);
   }
 
   template <detail::Plain T>
@@ -92,12 +93,7 @@ class Reader {
   }
 
  private:
-  template <class... Parts>
-  ROUGHLY_COLD void record(Parts... description) {
-    if (ok()) {
-      error_.emplace(detail::text(description...));
-    }
-  }
+  ROUGHLY_COLD void record(const std::string& message) { error_.emplace(message); }
 
   const std::byte* next_ = nullptr;
   void* source_ = nullptr;

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "roughly/core/access.hpp"
 #include "roughly/core/answers.hpp"
 #include "roughly/core/arguments.hpp"
 #include "roughly/core/buffering.hpp"
@@ -39,19 +40,6 @@ template <class State>
 concept MergeableState = requires(State& state, const State& other) {
   { other.mismatch(other) } -> std::same_as<std::string>;  // Why the two cannot merge; empty if they can.
   state.merge(other);
-};
-
-/// Opens a sketch to the types that are built on it, and to codecs.
-struct Access {
-  template <class AnySketch>
-  static auto& state(AnySketch& sketch) {
-    return sketch.state_;
-  }
-
-  template <class AnySketch>
-  static const auto& keys(const AnySketch& sketch) {
-    return sketch.keys_;
-  }
 };
 
 template <class Derived, class Key, class H, SketchState State>

@@ -27,10 +27,11 @@ class Writer {
   /// Only counts the bytes.
   Writer() = default;
 
-  /// Appends to `bytes`.
-  explicit Writer(std::vector<std::byte>& bytes)
+  /// Appends to `bytes`. A template only so that those who do not use it do not compile it.
+  template <std::same_as<std::byte> Byte>
+  explicit Writer(std::vector<Byte>& bytes)
       : sink_(&bytes), deliver_([](void* sink, std::span<const std::byte> piece) {
-          auto& vector = *static_cast<std::vector<std::byte>*>(sink);
+          auto& vector = *static_cast<std::vector<Byte>*>(sink);
           vector.insert(vector.end(), piece.begin(), piece.end());
         }) {}
 
@@ -59,7 +60,7 @@ class Writer {
       gathered_ += sizeof value;
     } else {
       const T stored = detail::to_little_endian(value);
-      write_bytes(std::as_bytes(std::span(&stored, 1)));
+      write_bytes({reinterpret_cast<const std::byte*>(&stored), sizeof stored});
     }
   }
 
@@ -100,9 +101,9 @@ class Writer {
     std::array<std::byte, 256> piece{};
     piece.fill(value);
     for (; count > piece.size(); count -= piece.size()) {
-      write_bytes(piece);
+      write_bytes({piece.data(), piece.size()});
     }
-    write_bytes(std::span(piece).first(count));
+    write_bytes({piece.data(), count});
   }
 
   /// Calls `produce()` to write exactly `size` bytes, unless only their number is wanted.

@@ -114,7 +114,11 @@ inline BlockGeometry smallest_geometry(BlockShape shape, FilterTarget target) {
 /// The search takes microseconds, and programs make millions of equal filters, so the last answers are kept.
 template <class Layout>
 BlockGeometry geometry_for(FilterTarget target) {
-  thread_local std::array<std::pair<FilterTarget, BlockGeometry>, 8> known;
+  struct Answer {
+    FilterTarget asked;
+    BlockGeometry geometry;
+  };
+  thread_local std::array<Answer, 8> known;
   thread_local std::size_t oldest = 0;
   for (const auto& [asked, geometry] : known) {
     if (asked == target) {

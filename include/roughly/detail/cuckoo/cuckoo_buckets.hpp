@@ -43,10 +43,14 @@ struct PackedSlots : CuckooGeometry {
     return load_little_endian<std::uint64_t>(table + (bit / 8)) >> (bit % 8);
   }
 
+  /// Flips bits of the word at a byte offset.
+  ROUGHLY_INLINE void flip_at(std::uint64_t offset, std::uint64_t changes) const {
+    store_little_endian(table + offset, load_little_endian<std::uint64_t>(table + offset) ^ changes);
+  }
+
   /// Flips bits from `bit` on.
   ROUGHLY_INLINE void flip(std::uint64_t bit, std::uint64_t changes) const {
-    Byte* const at = table + (bit / 8);
-    store_little_endian(at, load_little_endian<std::uint64_t>(at) ^ (changes << (bit % 8)));
+    flip_at(bit / 8, changes << (bit % 8));
   }
 
   /// Under `high_bits`, sets the top bit of the first slot of a word that is zero, and of no slot before it.
@@ -104,12 +108,15 @@ struct NarrowBuckets : PackedSlots<Byte> {
   /// Takes out one copy of the fingerprint, if there is one.
   [[nodiscard]] ROUGHLY_INLINE bool remove(const CuckooPlace<>& place) const {
     const std::uint64_t copies = place[2] * low_bits;
-    const bool is_left = (this->zero_slots(left_bucket_of(place) ^ copies) & high_bits) != 0;
-    const std::uint64_t start = this->choose(is_left, place);
-    const std::uint64_t bucket = bucket_at(start);
+    const std::uint64_t left = left_bucket_of(place);
+    const std::uint64_t if_left = 0 - std::uint64_t{(this->zero_slots(left ^ copies) & high_bits) != 0};
+    const std::uint64_t bucket = (left & if_left) | (right_bucket_of(place) & ~if_left);
     const std::uint64_t found = this->zero_slots(bucket ^ copies) & high_bits;
     const std::uint64_t moving = 0 - ((found & (0 - found)) >> (bits - 1));  // None, if nothing was found.
-    this->flip(start, (bucket ^ (bucket >> bits)) & moving);
+    const std::uint64_t changes = (bucket ^ (bucket >> bits)) & moving;
+    // Both are written, since a store to an address that waits for a cache miss holds up the next keys.
+    this->flip_at(place[0], changes & if_left);
+    this->flip_at(place[1], (changes & ~if_left) << this->right_shift);
     return found != 0;
   }
 
