@@ -101,7 +101,7 @@ ROUGHLY_OUTLINE std::size_t answer_in_batches(const Keyer& keyer, Keys& keys, Ou
   std::size_t hits = 0;
   keyer.for_each_batch(keys, [&](const HashBatch& batch) {
     out.require_room(batch.size);
-    alignas(cache_line) std::array<Answer, std::size_t{8192} / sizeof(Answer)> answers;
+    std::array<Answer, std::size_t{8192} / sizeof(Answer)> answers;
     for (std::size_t first = 0; first < batch.size; first += answers.size()) {
       const HashBatch slice = batch.slice(first, answers.size());
       ask(slice, answers.data());

@@ -1,7 +1,6 @@
 #pragma once
 // Finds, raises and reads a key's counters in the rows of a count-min sketch.
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -68,10 +67,13 @@ class CountMinRows {
   }
 
   void smallest(const HashBatch& batch, std::uint64_t* counts) const {
-    const std::size_t grouped = depth_ - (depth_ % usual_depth);
-    std::fill_n(counts, batch.size, largest<std::uint64_t>);
-    lower_to_rows<usual_depth>(0, grouped, batch, counts);
-    lower_to_rows<1>(grouped, depth_, batch, counts);
+    // The usual rows come in one pass, and any others one at a time.
+    const std::size_t together = depth_ >= usual_depth ? usual_depth : 1;
+    together == 1 ? lower_to_rows<1>(0, OneRound{}, batch, counts)
+                  : lower_to_rows<usual_depth>(0, OneRound{}, batch, counts);
+    if (depth_ > together) {
+      lower_to_rows<1>(together, narrow<std::uint32_t>(depth_ - together), batch, counts);
+    }
   }
 
   /// Conservative update (Estan and Varghese, 2002): no counter rises above what this key may now have
@@ -107,14 +109,11 @@ class CountMinRows {
     return (column + Words(row * width_)) << std::countr_zero(sizeof(Counter));
   }
 
-  /// Lowers each count to the key's counters in the rows from `first` to before `end`, `Rows` at a time.
-  template <std::size_t Rows>
-  void lower_to_rows(std::size_t first, std::size_t end, const HashBatch& batch,
-                     std::uint64_t* counts) const {
-    if (first == end) {
-      return;
-    }
-    dispatch([rows = *this, first, end, &batch, counts](auto isa) ROUGHLY_KERNEL {
+  /// Lowers each count to the key's counters in `groups` times `Rows` rows from `first` on. With OneRound,
+  /// these are the first rows, and the counts are not yet set.
+  template <std::size_t Rows, class Groups>
+  void lower_to_rows(std::size_t first, Groups groups, const HashBatch& batch, std::uint64_t* counts) const {
+    dispatch([rows = *this, first, groups, &batch, counts](auto isa) ROUGHLY_KERNEL {
       const auto locate = [=]<class Words>(const Words& hashes, std::uint32_t group) ROUGHLY_KERNEL {
         std::array<Words, Rows> offsets;
         ROUGHLY_UNROLL
@@ -124,15 +123,14 @@ class CountMinRows {
         return offsets;
       };
       const auto lower = [=](std::size_t index, std::uint32_t, const auto& offsets) ROUGHLY_KERNEL {
-        std::uint64_t count = counts[index];
+        std::uint64_t count = std::is_same_v<Groups, OneRound> ? largest<std::uint64_t> : counts[index];
         ROUGHLY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
           count = least_without_branch(count, at_byte_offset(rows.counters_, offsets[row]));
         }
         counts[index] = count;
       };
-      run_pipeline<Rows>(isa, batch, rows.bytes(), narrow<std::uint32_t>((end - first) / Rows), locate,
-                         lower);
+      run_pipeline<Rows>(isa, batch, rows.bytes(), groups, locate, lower);
     });
   }
 
