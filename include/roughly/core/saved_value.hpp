@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "roughly/core/access.hpp"
+#include "roughly/core/base/bare_numbers.hpp"
 #include "roughly/core/base/errors.hpp"
+#include "roughly/core/base/printing.hpp"
 #include "roughly/core/concepts.hpp"
 #include "roughly/core/format/serialization.hpp"
 
@@ -39,6 +41,11 @@ class SavedValue {
   /// Wraps a state, which only the library's loaders can make.
   template <std::same_as<State> ExactlyState>
   explicit SavedValue(ExactlyState state) : state_(std::move(state)) {}
+
+  /// Does not compile, and says why: options are given by name, as in `({.precision = 14})`.
+  template <class... More>
+  explicit SavedValue(detail::BareNumber<Derived> number, const More&...)
+      : state_(number.template never<State>()) {}
 
   /// The allocator that its memory comes from.
   [[nodiscard]] auto get_allocator() const

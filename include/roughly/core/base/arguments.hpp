@@ -10,6 +10,7 @@
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/conversion.hpp"
 #include "roughly/core/base/errors.hpp"
+#include "roughly/core/base/printing.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
 
@@ -21,6 +22,11 @@ struct Interval {
 
   /// Compares both ends.
   bool operator==(const Interval&) const = default;
+
+  /// It prints as `[lower, upper]`.
+  void print_to(detail::Line& line) const {
+    line.words("[").value(lower).words(", ").value(upper).words("]");
+  }
 };
 
 /// A numeric field of an Options aggregate. It reads as a plain T, and also knows whether it was given, so

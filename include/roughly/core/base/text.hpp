@@ -34,8 +34,20 @@ class TextPart {
   ROUGHLY_COLD explicit TextPart(Number number) {
     const auto value = static_cast<double>(number);
     std::snprintf(digits_.data(), digits_.size(), "%.15g", value);
-    if (std::strtod(digits_.data(), nullptr) != value) {
-      std::snprintf(digits_.data(), digits_.size(), "%.17g", value);
+    *this = TextPart(value, std::strtod(digits_.data(), nullptr) == value ? 15 : 17);
+  }
+
+  /// At most this many significant digits, and a point for whatever the locale has in its place.
+  ROUGHLY_COLD TextPart(double number, int precision) {
+    std::array<char, 32> local{};
+    std::snprintf(local.data(), local.size(), "%.*g", precision, number);
+    char* next = digits_.data();
+    for (const char letter : std::string_view(local.data())) {
+      if (std::string_view("0123456789+-einfa").find(letter) != std::string_view::npos) {
+        *next++ = letter;
+      } else if (next != digits_.data() && next[-1] != '.') {
+        *next++ = '.';
+      }
     }
   }
 

@@ -12,6 +12,7 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/byte_order.hpp"
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/format/writer.hpp"
 
@@ -26,7 +27,7 @@ struct KeyCodec;
 class Reader {
  public:
   /// Reads from `bytes`, which must outlive the reader.
-  explicit Reader(std::span<const std::byte> bytes) : next_(bytes.data()), remaining_(bytes.size()) {}
+  explicit Reader(BorrowedBytes bytes) : next_(bytes.data()), remaining_(bytes.size()) {}
 
   /// Reads at most `size` bytes through `source`, which fills a span and says whether it could. The source
   /// must outlive the reader.

@@ -1,12 +1,15 @@
 #pragma once
 // Turns sketches into bytes and back. io.hpp adds streams and files.
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <ranges>
 #include <span>
 #include <vector>
 
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/concepts.hpp"
 #include "roughly/core/format/envelope.hpp"
@@ -41,11 +44,21 @@ std::size_t serialize_into(const Sketch& sketch, std::span<std::byte> buffer) {
   return image.size();
 }
 
+/// The same, for a buffer of another type of byte, such as a std::string that has been sized.
+template <detail::HasCodec Sketch, detail::ContiguousBytes Buffer>
+  requires(!std::same_as<std::ranges::range_value_t<Buffer&>, std::byte>) &&
+          std::ranges::borrowed_range<Buffer> &&
+          std::ranges::output_range<Buffer&, std::ranges::range_value_t<Buffer&>>
+std::size_t serialize_into(const Sketch& sketch, Buffer&& buffer) {
+  return roughly::serialize_into<Sketch>(
+      sketch, {reinterpret_cast<std::byte*>(std::ranges::data(buffer)), std::ranges::size(buffer)});
+}
+
 /// Returns the one sketch that `bytes` hold, or an error if they are damaged, cut short, overlong, newer than
 /// this library or those of another type. It allocates in proportion to the bytes. `context` is a hasher, an
 /// allocator, or both in that order.
 template <detail::HasCodec Sketch, class... Context>
-Result<Sketch> try_deserialize(std::span<const std::byte> bytes, const Context&... context) {
+Result<Sketch> try_deserialize(ByteSpan bytes, const Context&... context) {
   // An image that stays in the cache is summed first and read afterwards. A larger one is summed as it is
   // read.
   constexpr std::size_t cached_bytes = std::size_t{1} << 20;
@@ -68,7 +81,7 @@ Result<Sketch> try_deserialize(std::span<const std::byte> bytes, const Context&.
 
 /// The same as `try_deserialize`, but throws the FormatError.
 template <detail::HasCodec Sketch, class... Context>
-[[nodiscard]] Sketch deserialize(std::span<const std::byte> bytes, const Context&... context) {
+[[nodiscard]] Sketch deserialize(ByteSpan bytes, const Context&... context) {
   return try_deserialize<Sketch>(bytes, context...).value();
 }
 
