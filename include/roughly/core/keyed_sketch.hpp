@@ -5,14 +5,17 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "roughly/core/access.hpp"
 #include "roughly/core/base/errors.hpp"
+#include "roughly/core/batch/answers.hpp"
 #include "roughly/core/keys/key_hasher.hpp"
 #include "roughly/core/keys/random_seed.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/core/saved_value.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
@@ -27,13 +30,17 @@ concept ComparableState = requires(const State& state) {
 template <OwningState State>
 using AllocatorOfState = decltype(std::declval<const State&>().allocator());
 
+/// The reader of keys of a sketch that has this hasher and state.
+template <class Key, class H, class State>
+using KeyHasherFor = KeyHasher<Key, HasherInUse<Key, H, State>>;
+
 /// A state together with its hasher, which is what a sketch of keys saves.
 template <class Key, class H, SavedState State>
 struct KeyedState {
   static constexpr std::string_view kind = State::kind;
 
   State state;  ///< It comes first, so that an assignment that fails in it has changed nothing.
-  KeyHasher<Key, H> hasher;
+  KeyHasherFor<Key, H, State> hasher;
 
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return state.heap_bytes(); }
 
@@ -44,7 +51,7 @@ struct KeyedState {
   }
 
   bool operator==(const KeyedState& other) const {
-    return hasher.mismatch(other.hasher).empty() && state == other.state;
+    return hasher.matches(other.hasher) && state == other.state;
   }
 
   void write_to(Writer& out) const {
@@ -56,9 +63,9 @@ struct KeyedState {
   template <OwningState Same = State>
   static Result<KeyedState> read_from(Reader& in, H given = H(),
                                       const AllocatorOfState<Same>& allocator = AllocatorOfState<Same>()) {
-    const auto hasher = KeyHasher<Key, H>::read_from(in, std::move(given));
+    const auto hasher = KeyHasherFor<Key, H, State>::read_from(in, std::move(given));
     auto state = [&] {
-      if constexpr (ReadableWith<State, AllocatorOfState<Same>, KeyHasher<Key, H>>) {
+      if constexpr (ReadableWith<State, AllocatorOfState<Same>, KeyHasherFor<Key, H, State>>) {
         return State::read_from(in, allocator, hasher);
       } else {
         return State::read_from(in, allocator);
@@ -91,7 +98,7 @@ class KeyedSketch : public SavedValue<Derived, detail::KeyedState<Key, H, State>
 
   /// Wraps a state and its hasher, which only the library can make.
   template <std::same_as<State> ExactlyState>
-  KeyedSketch(ExactlyState state, const detail::KeyHasher<Key, H>& hasher)
+  KeyedSketch(ExactlyState state, const detail::KeyHasherFor<Key, H, State>& hasher)
       : Base(detail::KeyedState<Key, H, State>{std::move(state), hasher}) {}
 
   /// The hasher that it was given.
@@ -104,8 +111,19 @@ class KeyedSketch : public SavedValue<Derived, detail::KeyedState<Key, H, State>
   /// every call that takes a key, it throws InvalidValue for a number that `key_type` would change.
   template <detail::KeyFor<Key, H> K = Key>
   [[nodiscard]] std::uint64_t hash(const K& key) const {
-    return key_hasher()(key);
+    return key_hasher().prehasher()(key);
   }
+
+  /// Writes `hash` of each key to `hashes`, a range of Prehashed or of std::uint64_t. Every batch call takes
+  /// the first kind as it is, and the second as a PrehashedColumn. Throws std::invalid_argument if `hashes`
+  /// is too short.
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::HashRange Hashes>
+  void hash_many(Keys&& keys, Hashes&& hashes) const {
+    detail::hash_all(key_hasher(), keys, hashes);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(hash);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(hash_many);
 
  protected:
   /// The part that is particular to the structure.
@@ -115,7 +133,7 @@ class KeyedSketch : public SavedValue<Derived, detail::KeyedState<Key, H, State>
 
   /// The reader of keys, which the functions in core/batch take. Calling it gives a key's hash, always
   /// inline.
-  [[nodiscard]] ROUGHLY_INLINE const detail::KeyHasher<Key, H>& key_hasher() const noexcept {
+  [[nodiscard]] ROUGHLY_INLINE const detail::KeyHasherFor<Key, H, State>& key_hasher() const noexcept {
     return this->saved_state().hasher;
   }
 
@@ -123,15 +141,15 @@ class KeyedSketch : public SavedValue<Derived, detail::KeyedState<Key, H, State>
   [[nodiscard]] bool is_compatible(const KeyedSketch& other) const
     requires detail::ComparableState<State>
   {
-    return mismatch(other).empty();
+    return key_hasher().matches(other.key_hasher()) && state().mismatch(other.state()).empty();
   }
 
   /// Throws IncompatibleSketch unless `is_compatible`. `action` is a verb for the message, such as "merge".
   void require_compatible(const char* action, const KeyedSketch& other) const
     requires detail::ComparableState<State>
   {
-    if (const std::string reason = mismatch(other); !reason.empty()) {
-      detail::fail<IncompatibleSketch>("cannot ", action, " two of ", State::kind, ": ", reason,
+    if (!is_compatible(other)) [[unlikely]] {
+      detail::fail<IncompatibleSketch>("cannot ", action, " two of ", State::kind, ": ", mismatch(other),
                                        ", and must be the same");
     }
   }
@@ -139,7 +157,7 @@ class KeyedSketch : public SavedValue<Derived, detail::KeyedState<Key, H, State>
  private:
   friend detail::Access;
 
-  [[nodiscard]] std::string mismatch(const KeyedSketch& other) const {
+  [[nodiscard]] ROUGHLY_COLD std::string mismatch(const KeyedSketch& other) const {
     const std::string reason = key_hasher().mismatch(other.key_hasher());
     return reason.empty() ? state().mismatch(other.state()) : reason;
   }

@@ -30,6 +30,12 @@ concept ResultsOf =
       *std::ranges::begin(range) = Answer{};
     } && sizeof(std::ranges::range_value_t<Range>) >= sizeof(Answer));
 
+/// A range of Prehashed or of unsigned 64-bit integers that can be written to, and whose size is known.
+template <class Range, class Element = std::ranges::range_value_t<Range>>
+concept HashRange =
+    std::ranges::sized_range<Range> && std::ranges::output_range<Range, Element> &&
+    (std::same_as<Element, Prehashed> || (std::unsigned_integral<Element> && sizeof(Element) == 8));
+
 /// Writes answers one after another into a user's range. It refuses to pass the end, or to cut a count.
 template <class Answer, class Results>
 class ResultWriter {
@@ -51,17 +57,22 @@ class ResultWriter {
         fail("a count is ", answer, "; the elements of results must be wide enough to hold it");
       }
     }
-    *next_ = static_cast<Element>(answer);
+    if constexpr (std::same_as<Element, Prehashed>) {
+      *next_ = Prehashed{answer};
+    } else {
+      *next_ = static_cast<Element>(answer);
+    }
     ++next_;
     ++written_;
   }
 
   void write(std::span<const Answer> answers) {
     ROUGHLY_ASSERT(answers.size() <= size_ - written_);
-    if constexpr (std::ranges::contiguous_range<Results> && std::is_integral_v<Element> &&
+    if constexpr (std::ranges::contiguous_range<Results> &&
+                  (std::is_integral_v<Element> || std::same_as<Element, Prehashed>) &&
                   sizeof(Element) == sizeof(Answer) && holds_every_answer) {
       if (!answers.empty()) {
-        std::memcpy(std::to_address(next_), answers.data(), answers.size_bytes());
+        std::memcpy(static_cast<void*>(std::to_address(next_)), answers.data(), answers.size_bytes());
       }
       next_ += narrow_cast<std::ptrdiff_t>(answers.size());
       written_ += answers.size();
@@ -198,6 +209,18 @@ ROUGHLY_INLINE std::size_t contains_all(const KeyHasher<Key, H>& hasher, Keys& k
                                         const State& state) {
   return answer_all(hasher, keys, results,
                     [&state](const auto&... hashes) ROUGHLY_KERNEL { return state.contains(hashes...); });
+}
+
+/// Writes the value that stands for each key as a Prehashed to `hashes`.
+template <class Key, class H, KeysFor<Key, H> Keys, HashRange Hashes>
+void hash_all(const KeyHasher<Key, H>& hasher, Keys& keys, Hashes& hashes) {
+  answer_all<std::uint64_t>(hasher.prehasher(), keys, hashes, [](const auto& some, auto*... out) {
+    if constexpr (sizeof...(out) == 0) {
+      return some;
+    } else {
+      finish_hashes(some, out...);
+    }
+  });
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail

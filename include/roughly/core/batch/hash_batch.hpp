@@ -10,6 +10,7 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
+#include "roughly/core/keys/key_hasher.hpp"
 #include "roughly/core/simd/code_size.hpp"
 #include "roughly/core/simd/dispatch.hpp"
 
@@ -18,13 +19,13 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 /// Vector code takes this many keys at a time.
 inline constexpr std::size_t chunk_size = 32;
 
-/// The hashes of consecutive keys. Where hashing ends with `mix(word ^ seed)`, that step is left to the
+/// The hashes of consecutive keys. The second step of hashing is left to the
 /// vector code, so an array of 64-bit keys is a batch as it stands.
 struct HashBatch {
   const void* words = nullptr;  ///< There are `size` of them, each of 64 bits in the machine's byte order.
   std::size_t size = 0;
-  std::uint64_t seed = 0;     ///< The sketch's seed after mixing.
-  bool needs_mixing = false;  ///< If this is false, the words are the hashes.
+  std::uint64_t seed = 0;        ///< The sketch's seed after mixing.
+  Finish finish = Finish::none;  ///< If this is `none`, the words are the hashes.
   /// The distance in bytes from each word to the memory that is prefetched when that word is read. Among
   /// random accesses, the hardware's own prefetcher falls behind a sequential read.
   std::uintptr_t lookahead = 4096;
@@ -54,7 +55,10 @@ struct HashBatch {
     ROUGHLY_ASSERT(index < size);
     std::uint64_t word = 0;
     std::memcpy(&word, word_at(index), sizeof word);
-    return needs_mixing ? mix<std::uint64_t>(word ^ seed) : word;
+    if (finish == Finish::mix) {
+      return mix<std::uint64_t>(word ^ seed);
+    }
+    return finish == Finish::fast_mix ? fast_mix(word, seed) : word;
   }
 
   /// Up to `max_size` hashes, from number `first` on.
@@ -63,7 +67,7 @@ struct HashBatch {
     return {.words = word_at(first),
             .size = min_of(max_size, size - first),
             .seed = seed,
-            .needs_mixing = needs_mixing,
+            .finish = finish,
             .lookahead = lookahead};
   }
 };
@@ -118,7 +122,7 @@ ROUGHLY_INLINE void store_chunk(const std::array<Words, Count>& chunk, std::uint
 }
 
 /// Calls `visit(first, count, chunk)` for each chunk of a batch. The last is padded with repeats of its
-/// first.
+/// first. A state that takes FastHash as it is must use `chunk_of_hashes` instead.
 template <class Isa, class Visit>
 ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
   using Words = VecOf<Isa, std::uint64_t>;
@@ -138,7 +142,8 @@ ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
         load_first(hashes[i], batch.word_at(first + at), count - at);
       }
     }
-    if (batch.needs_mixing) {
+    ROUGHLY_ASSERT(batch.finish != Finish::fast_mix);
+    if (batch.finish == Finish::mix) {
       ROUGHLY_UNROLL
       for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
         hashes[i] = mix(hashes[i] ^ Words(batch.seed));
@@ -166,14 +171,20 @@ ROUGHLY_INLINE const std::byte* chunk_of_hashes(Isa, const HashBatch& batch, std
     }
     words = reinterpret_cast<const std::byte*>(buffer);
   }
-  if (batch.needs_mixing) {
+  if (batch.finish == Finish::mix) {
     ROUGHLY_UNROLL_BY(2)
     for (std::size_t key = 0; key < chunk_size; key += Words::lanes) {
       mix(Words::load(words + (key * sizeof(std::uint64_t))) ^ Words(batch.seed)).store(buffer + key);
     }
-    words = reinterpret_cast<const std::byte*>(buffer);
+  } else if (batch.finish == Finish::fast_mix) {
+    ROUGHLY_UNROLL_BY(2)
+    for (std::size_t key = 0; key < chunk_size; key += Words::lanes) {
+      fast_mix(Words::load(words + (key * sizeof(std::uint64_t))), Words(batch.seed)).store(buffer + key);
+    }
+  } else {
+    return words;
   }
-  return words;
+  return reinterpret_cast<const std::byte*>(buffer);
 }
 
 /// Writes out the hashes of a batch. `out` has room for whole chunks.

@@ -51,6 +51,13 @@ concept StoredRange = std::ranges::contiguous_range<Items> ||
                       (std::ranges::forward_range<Items> && ElementContainer<std::remove_cvref_t<Items>> &&
                        std::is_lvalue_reference_v<std::ranges::range_reference_t<Items>>);
 
+/// A range of 64-bit integers or enums that makes them many at a time, as `word_shingles` does. Its
+/// `for_each_chunk(consume)` hands their values over in order, until `consume` returns false.
+template <class Items>
+concept ChunkedRange = requires(Items& items, bool (*consume)(std::span<const std::uint64_t>)) {
+  items.for_each_chunk(consume);
+};
+
 /// Calls `visit(item, index)` for each item, until it returns false. The range is not advanced past that
 /// item.
 template <std::ranges::input_range Items, class Visit>

@@ -14,6 +14,7 @@
 #include <type_traits>
 
 #include "roughly/core/batch/hash_batch.hpp"
+#include "roughly/core/batch/prehashed_column.hpp"
 #include "roughly/core/batch/ranges.hpp"
 #include "roughly/core/keys/key_hasher.hpp"
 #include "roughly/core/xxh3/string_batch.hpp"
@@ -101,8 +102,9 @@ ROUGHLY_OUTLINE void for_each_batch(const KeyHasher<Key, H>& hasher, Keys& keys,
   constexpr bool is_array = std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>;
   constexpr bool needs_no_check = loss_of_conversion<Key, Argument>() == Loss::none;
   constexpr bool are_words =
-      std::same_as<Argument, Prehashed> || (family == Family::integer && std::is_integral_v<Argument> &&
-                                            sizeof(Argument) == 8 && sizeof(Key) == 8);
+      std::same_as<Argument, Prehashed> ||
+      (family == Family::integer && (std::is_integral_v<Argument> || std::same_as<Argument, Key>) &&
+       sizeof(Argument) == 8 && sizeof(Key) == 8);
   constexpr bool are_strings =
       ByteArgument<Argument> && (family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>));
 
@@ -111,7 +113,7 @@ ROUGHLY_OUTLINE void for_each_batch(const KeyHasher<Key, H>& hasher, Keys& keys,
     HashBatch batch{.words = words,
                     .size = size,
                     .seed = hasher.mixed_seed(),
-                    .needs_mixing = hasher.template needs_mixing<Argument>()};
+                    .finish = hasher.template finish<Argument>()};
     consumed += size;
     if constexpr (is_array && !are_words) {
       batch.prefetch_from(static_cast<const void*>(std::ranges::data(keys) + consumed));
@@ -119,8 +121,13 @@ ROUGHLY_OUTLINE void for_each_batch(const KeyHasher<Key, H>& hasher, Keys& keys,
     return size == 0 || consume(batch);
   };
 
-  if constexpr (is_array && are_words) {
+  if constexpr (OneOf<Keys, PrehashedColumn>) {
+    consume_words(keys.hashes().data(), keys.size());
+  } else if constexpr (is_array && are_words) {
     consume_words(std::ranges::data(keys), narrow_cast<std::size_t>(std::ranges::size(keys)));
+  } else if constexpr (ChunkedRange<Keys> && are_words) {
+    keys.for_each_chunk(
+        [&](std::span<const std::uint64_t> words) { return consume_words(words.data(), words.size()); });
   } else if constexpr (are_strings && StoredRange<Keys>) {
     hash_strings(hasher, keys, consume_words);
   } else if constexpr (ArrayHasher<H, Key> && std::is_arithmetic_v<Argument> && needs_no_check) {

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "roughly/core/base/arithmetic.hpp"
+#include "roughly/core/base/printing.hpp"
 #include "roughly/core/keys/families.hpp"
 #include "roughly/core/keys/shape.hpp"
 #include "roughly/core/xxh3/long_inputs.hpp"
@@ -23,6 +24,9 @@ struct Prehashed {
 
   /// Compares the hashes.
   bool operator==(const Prehashed&) const = default;
+
+  /// It prints as its value, with `<<` or std::format.
+  void print_to(detail::Line& line) const { line.open("Prehashed").field("value", value).close(); }
 };
 
 /// The seed of a sketch that is given none. It is fixed so that sketches from different machines merge.

@@ -72,15 +72,25 @@ constexpr bool has_char_array_field() {
   }
 }
 
+template <class Argument, class Key, class H>
+concept AcceptedKey = (BorrowedKey<Argument, Key, H> || ViewedKey<Argument, Key, H> ||
+                       ConvertedKey<Argument, Key> || CopiedKey<Argument, Key>) &&
+                      !RefusedBy<Argument, H> && !AmbiguousArray<Argument, Key>;
+
+/// A compiler that explains why a concept does not hold stops at a variable, which keeps the error short.
+template <class Argument, class Key, class H>
+inline constexpr bool is_taken_as_key = AcceptedKey<Argument, Key, H>;
+
+template <class Argument, class Key, class H>
+inline constexpr bool is_key_or_hash = std::same_as<Argument, Prehashed> || AcceptedKey<Argument, Key, H>;
+
 /// A key itself, as opposed to its hash.
 template <class Argument, class Key, class H>
-concept ActualKey = (BorrowedKey<Argument, Key, H> || ViewedKey<Argument, Key, H> ||
-                     ConvertedKey<Argument, Key> || CopiedKey<Argument, Key>) &&
-                    !RefusedBy<Argument, H> && !AmbiguousArray<Argument, Key>;
+concept ActualKey = is_taken_as_key<Argument, Key, H>;
 
 /// A key, or its hash.
 template <class Argument, class Key, class H>
-concept KeyFor = std::same_as<Argument, Prehashed> || ActualKey<Argument, Key, H>;
+concept KeyFor = is_key_or_hash<Argument, Key, H>;
 
 template <class Range, class Key, class H>
 concept KeysFor = std::ranges::input_range<Range> && KeyFor<std::ranges::range_value_t<Range>, Key, H>;

@@ -4,6 +4,9 @@
 // Hashing has two steps. The first gives a word: an integer key itself, or else the hasher's result. The
 // second, which a good hasher's result does not need, is `mix(word ^ seed)`. They are apart so that a batch
 // can leave the second to its vector code.
+//
+// FastHash is a weak hasher to most states, and even its Prehashed values are mixed. For a state that takes
+// it as it is, the word is the key and the second step is `fast_mix`.
 
 #include <concepts>
 #include <cstddef>
@@ -15,20 +18,33 @@
 
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/concepts.hpp"
+#include "roughly/core/keys/fast_hash.hpp"
 #include "roughly/core/keys/hash.hpp"
 #include "roughly/core/keys/key_arguments.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 
+/// The seed that `mix_seed` turns into this word. Each line undoes a step of `mix`, the last one first.
+constexpr std::uint64_t unmix_seed(std::uint64_t word) {
+  word = (word ^ (word >> 31) ^ (word >> 62)) * 0x3196'42b2'd24d'8ec3;
+  word = (word ^ (word >> 27) ^ (word >> 54)) * 0x96de'1b17'3f11'9089;
+  return (word ^ (word >> 30) ^ (word >> 60)) - golden_step;
+}
+
+/// The second step of hashing, which turns a word into a hash.
+enum class Finish : std::uint8_t { none, mix, fast_mix };
+
 template <class Key, Hasher<Key> H>
 class KeyHasher {
+  static constexpr bool is_fast = std::same_as<H, UnmixedFastHash<Key>>;
+  static constexpr bool is_remixed = std::same_as<H, FastHash<Key>>;
+
  public:
   /// The key's family if the hasher is the library's own, and else `none`. A hasher that derives from Hash
   /// does not count, because it may hide the base's operator().
-  static constexpr Family family = IsDefaultHasher<H, Key> ? family_of<Key>() : Family::none;
+  static constexpr Family family = IsDefaultHasher<H, Key> || is_fast ? family_of<Key>() : Family::none;
 
-  KeyHasher(H hasher, std::uint64_t seed)
-      : mixed_seed_(mix_seed(seed)), seed_(seed), hasher_(std::move(hasher)) {
+  KeyHasher(H hasher, std::uint64_t seed) : mixed_seed_(mix_seed(seed)), hasher_(std::move(hasher)) {
     if constexpr (IsDefaultHasher<H, Key>) {
       require_hashable<Key>();
     }
@@ -40,17 +56,19 @@ class KeyHasher {
   ~KeyHasher() = default;
 
   [[nodiscard]] const H& hasher() const noexcept { return hasher_; }
-  [[nodiscard]] std::uint64_t seed() const noexcept { return seed_; }
+  [[nodiscard]] std::uint64_t seed() const noexcept { return unmix_seed(mixed_seed_); }
   [[nodiscard]] std::uint64_t mixed_seed() const noexcept { return mixed_seed_; }
 
   /// The key's hash. `index` is its place in a batch, for the error if it does not fit `Key`.
   template <KeyFor<Key, H> Argument>
   ROUGHLY_INLINE std::uint64_t operator()(const Argument& key, std::size_t index = 0) const {
     const std::uint64_t word = word_for(key, index);
-    if constexpr (always_mixes<Argument>()) {
+    if constexpr (is_fast) {
+      return std::same_as<Argument, Prehashed> ? word : fast_mix(word, mixed_seed_);
+    } else if constexpr (always_mixes<Argument>()) {
       return mix<std::uint64_t>(word ^ mixed_seed_);
     } else {
-      if (needs_mixing<Argument>()) [[unlikely]] {
+      if (finish<Argument>() == Finish::mix) [[unlikely]] {
         return mix_out_of_line(word ^ mixed_seed_);
       }
       return word;
@@ -74,18 +92,38 @@ class KeyHasher {
     }
   }
 
-  /// Whether the second step follows. A good hasher's result is mixed only to bring in a seed that the hasher
+  /// Which second step follows. A good hasher's result is mixed only to bring in a seed that the hasher
   /// does not take.
   template <class Argument>
-  [[nodiscard]] ROUGHLY_INLINE bool needs_mixing() const {
-    return always_mixes<Argument>() ||
-           (!std::same_as<Argument, Prehashed> && !SeededHasher<H, Key> && seed_ != default_seed);
+  [[nodiscard]] ROUGHLY_INLINE Finish finish() const {
+    constexpr bool is_key = !std::same_as<Argument, Prehashed>;
+    if constexpr (is_fast) {
+      return is_key ? Finish::fast_mix : Finish::none;
+    } else {
+      const bool lacks_seed = is_key && !SeededHasher<H, Key> && mixed_seed_ != mix_seed(default_seed);
+      return always_mixes<Argument>() || lacks_seed ? Finish::mix : Finish::none;
+    }
+  }
+
+  /// The reader whose hashes stand for their keys as Prehashed values. With FastHash it is not this one.
+  [[nodiscard]] ROUGHLY_INLINE decltype(auto) prehasher() const {
+    if constexpr (is_remixed) {
+      return KeyHasher<Key, UnmixedFastHash<Key>>(hasher_, seed());
+    } else {
+      return *this;
+    }
+  }
+
+  /// Whether the two give the same hashes.
+  [[nodiscard]] bool matches(const KeyHasher& other) const {
+    return mixed_seed_ == other.mixed_seed_ && fingerprint() == other.fingerprint() &&
+           has_state_of(other.hasher_);
   }
 
   /// What tells this from another, in words. It is empty if the two give the same hashes.
   [[nodiscard]] std::string mismatch(const KeyHasher& other) const {
-    if (seed_ != other.seed_) {
-      return text("their seeds are ", seed_, " and ", other.seed_);
+    if (mixed_seed_ != other.mixed_seed_) {
+      return text("their seeds are ", seed(), " and ", other.seed());
     }
     if (fingerprint() != other.fingerprint()) {
       return text("their hashers' fingerprints are ", fingerprint(), " and ", other.fingerprint());
@@ -100,7 +138,7 @@ class KeyHasher {
         can_be_checked,
         "this hasher has state, and a loader must be able to refuse one whose state differs: give it "
         "`std::uint64_t fingerprint() const`, which returns a digest of that state");
-    out.write(seed_);
+    out.write(seed());
     out.write(fingerprint());
   }
 
@@ -159,15 +197,14 @@ class KeyHasher {
   static constexpr bool always_mixes() {
     using Result = decltype(std::declval<const KeyHasher&>().call_hasher(std::declval<const Key&>()));
     constexpr bool avalanches = requires { requires H::is_avalanching::value; };
-    return !std::same_as<Argument, Prehashed> &&
-           (keys_are_words || !avalanches || sizeof(Result) < sizeof(std::uint64_t));
+    return is_remixed || (!std::same_as<Argument, Prehashed> &&
+                          (keys_are_words || !avalanches || sizeof(Result) < sizeof(std::uint64_t)));
   }
 
   /// If this were inlined, GCC would make the usual path jump over it.
   ROUGHLY_COLD static std::uint64_t mix_out_of_line(std::uint64_t word) { return mix(word); }
 
-  std::uint64_t mixed_seed_;
-  std::uint64_t seed_;
+  std::uint64_t mixed_seed_;  ///< The seed itself is worked out from this, which keeps small sketches small.
   ROUGHLY_NO_UNIQUE_ADDRESS H hasher_;
 };
 

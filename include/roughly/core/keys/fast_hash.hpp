@@ -1,0 +1,85 @@
+#pragma once
+// FastHash, the cheapest hash of integers that was found to keep a Bloom filter's rate on structured keys.
+//
+// A product with a constant is linear, so it maps evenly spaced keys to evenly spaced hashes. For a few
+// strides in a hundred these crowd into a part of the table. Shifts around the product, or folding its 128
+// bits, make that rarer and do not end it. Squaring the product does, and takes few vector instructions.
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "roughly/core/base/arithmetic.hpp"
+#include "roughly/core/keys/hash.hpp"
+
+namespace roughly::inline ROUGHLY_NAMESPACE {
+namespace detail {
+
+/// FastHash of a word, or of a Vec of them. Its top bits are as good as random, and its lowest few are not.
+/// Many numbers share a square, so the word is added, which leaves collisions as rare as 64 bits allow.
+template <class Word>
+ROUGHLY_INLINE constexpr Word fast_mix(const Word& word, const Word& seed) {
+  constexpr std::uint64_t multiplier = 0xbf58'476d'1ce4'e5b9;
+  const Word seeded = word ^ seed;
+  const Word top = seeded >> 32;
+  const Word folded = seeded ^ top;
+  if constexpr (std::is_integral_v<Word>) {
+    const Word turned = std::rotl(folded * multiplier, 32);
+    return (turned * turned) + word;
+  } else {
+    // This is the same in products of 32 bits. Only the low halves of `low` and `high` count.
+    const Word low = multiply_halves(folded, Word(multiplier));
+    const Word high = (low >> 32) + multiply_halves(top, Word(multiplier)) +
+                      multiply_halves(folded, Word(multiplier >> 32));
+    return multiply_halves(high, high) + (multiply_halves(high, low) << 33) + word;
+  }
+}
+
+}  // namespace detail
+
+/// A hasher of integers and enums of up to 64 bits, for a Bloom filter with layout::Split. It multiplies
+/// the key by one constant and squares the result, which takes fewer instructions than Hash does.
+///
+/// Every other structure and layout mixes the result again. It is then as accurate as with Hash, and slower.
+template <class Key>
+struct FastHash {
+  static_assert(
+      detail::family_of<Key>() == detail::Family::integer,
+      "roughly::FastHash takes integers and enums of up to 64 bits: use roughly::Hash for this key");
+
+  /// The name in saved images.
+  static constexpr std::string_view id = "fast-integer";
+
+  /// The key's hash, which is the same on every platform. `seed` is a sketch's seed after mixing.
+  constexpr std::uint64_t operator()(const Key& key,
+                                     std::uint64_t seed = detail::mix_seed(default_seed)) const noexcept {
+    if constexpr (detail::family_of<Key>() == detail::Family::integer) {
+      return detail::fast_mix(detail::word_of(key), seed);
+    } else {
+      return seed;  // The assertion above has failed, and this keeps further errors from following it.
+    }
+  }
+};
+
+namespace detail {
+
+/// Stands for FastHash in a KeyHasher whose hashes are not mixed again.
+template <class Key>
+struct UnmixedFastHash : FastHash<Key> {
+  UnmixedFastHash(FastHash<Key> /*hasher*/ = {}) {}
+};
+
+/// A state that is known to be accurate with the values of FastHash as they are. It says so with
+/// `static constexpr bool takes_fast_hash = true`. States that share a saved form must agree in this.
+template <class State>
+concept TakesFastHash = requires { requires State::takes_fast_hash; };
+
+/// The hasher in the KeyHasher of a sketch that has this hasher and state.
+template <class Key, class H, class State>
+using HasherInUse =
+    std::conditional_t<std::same_as<H, FastHash<Key>> && TakesFastHash<State>, UnmixedFastHash<Key>, H>;
+
+}  // namespace detail
+}  // namespace roughly::inline ROUGHLY_NAMESPACE
