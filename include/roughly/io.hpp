@@ -1,5 +1,5 @@
 #pragma once
-// Saves sketches to streams and files, and loads them again.
+// Saves sketches to streams and files, loads them again, and says what they hold.
 
 #include <array>
 #include <cerrno>
@@ -12,6 +12,7 @@
 #include <span>
 #include <string>
 #include <system_error>
+#include <type_traits>
 #include <utility>
 
 #include "roughly/core/base/errors.hpp"
@@ -26,26 +27,60 @@ inline constexpr const char* cannot_load_stream = "cannot load from the stream";
 
 inline std::string cannot_load_file(const std::string& path) { return text("cannot load from '", path, "'"); }
 
-/// Loads a file that holds one sketch. It sets `failure` if the file could not be read, and the result is
-/// then meaningless.
-template <class Sketch, class... Context>
-Result<Sketch> read_file(const std::filesystem::path& path, std::error_code& failure,
-                         const Context&... context) {
+/// Returns `read(source)` for a stream, or the reason why the stream broke.
+template <class Read>
+std::invoke_result_t<Read, StreamSource&> read_stream(std::istream& stream, Read read) {
+  StreamSource source(stream);
+  auto result = read(source);
+  if (const std::error_code code = source.failure()) {
+    return FormatError(text(cannot_load_stream, ": ", code.message()), code, "");
+  }
+  return result;
+}
+
+/// Returns `read(source)` for a file, which must end where that stops. An error names the file.
+template <class Read>
+std::invoke_result_t<Read, StreamSource&> read_file(const std::filesystem::path& path, Read read) {
+  const auto error = [&](const std::string& cause, std::error_code code) {
+    const std::string name = path_text(path);
+    return FormatError(text(cannot_load_file(name), ": ", cause), code, name);
+  };
   errno = 0;
   std::ifstream file(path, std::ios::binary);
   if (!file.is_open()) {
-    failure = stream_failure();
-    return FormatError("the file did not open");
+    const std::error_code code = stream_failure();
+    return error(code.message(), code);
   }
   StreamSource source(file);
-  Result<Sketch> sketch = read_image<Sketch>(source, context...);
+  auto result = read(source);
   std::array<std::byte, 1> next{};
-  const bool is_overlong = sketch && source.read(next) != 0;
-  failure = source.failure();
-  if (is_overlong) {
-    return FormatError("the data is overlong: trailing bytes follow the sketch");
+  const bool is_overlong = result && source.read(next) != 0;
+  if (const std::error_code code = source.failure()) {
+    return error(code.message(), code);
   }
-  return sketch;
+  if (is_overlong || !result) {
+    return error(
+        is_overlong ? "the data is overlong: trailing bytes follow the sketch" : result.error().what(), {});
+  }
+  return result;
+}
+
+/// The value of a stream. Throws std::system_error if that broke, and otherwise the FormatError.
+template <class T>
+T value_from_stream(Result<T> result) {
+  if (!result && result.error().code()) {
+    detail::raise(std::system_error(result.error().code(), cannot_load_stream));
+  }
+  return std::move(result).value();
+}
+
+/// The same for a file.
+template <class T>
+T value_from_file(Result<T> result) {
+  if (!result && result.error().code()) {
+    detail::raise(std::system_error(result.error().code(), cannot_load_file(result.error().path())));
+  }
+  return std::move(result).value();
 }
 
 }  // namespace detail
@@ -81,22 +116,14 @@ void save(const Sketch& sketch, const std::filesystem::path& path) {
 /// the stream broke, and none if the bytes are at fault.
 template <detail::HasCodec Sketch, class... Context>
 Result<Sketch> try_load(std::istream& stream, const Context&... context) {
-  detail::StreamSource source(stream);
-  Result<Sketch> sketch = detail::read_image<Sketch>(source, context...);
-  if (const std::error_code code = source.failure()) {
-    return FormatError(detail::text(detail::cannot_load_stream, ": ", code.message()), code, "");
-  }
-  return sketch;
+  return detail::read_stream(
+      stream, [&](detail::StreamSource& source) { return detail::read_image<Sketch>(source, context...); });
 }
 
 /// The same as `try_load`, but throws FormatError for the bytes and std::system_error for a broken stream.
 template <detail::HasCodec Sketch, class... Context>
 [[nodiscard]] Sketch load(std::istream& stream, const Context&... context) {
-  Result<Sketch> sketch = roughly::try_load<Sketch>(stream, context...);
-  if (!sketch && sketch.error().code()) {
-    detail::raise(std::system_error(sketch.error().code(), detail::cannot_load_stream));
-  }
-  return std::move(sketch).value();
+  return detail::value_from_stream(roughly::try_load<Sketch>(stream, context...));
 }
 
 /// Reads a file that holds one sketch and nothing else. `context` is a hasher, an allocator, or both in that
@@ -104,25 +131,42 @@ template <detail::HasCodec Sketch, class... Context>
 /// `std::errc::no_such_file_or_directory` means that there is no file to lose by starting afresh.
 template <detail::HasCodec Sketch, class... Context>
 Result<Sketch> try_load(const std::filesystem::path& path, const Context&... context) {
-  std::error_code code;
-  Result<Sketch> sketch = detail::read_file<Sketch>(path, code, context...);
-  if (code || !sketch) {
-    const std::string name = detail::path_text(path);
-    const std::string cause = code ? code.message() : sketch.error().what();
-    return FormatError(detail::text(detail::cannot_load_file(name), ": ", cause), code, name);
-  }
-  return sketch;
+  return detail::read_file(
+      path, [&](detail::StreamSource& source) { return detail::read_image<Sketch>(source, context...); });
 }
 
 /// The same as `try_load`, but throws FormatError for the bytes and std::system_error for a file that cannot
 /// be read.
 template <detail::HasCodec Sketch, class... Context>
 [[nodiscard]] Sketch load(const std::filesystem::path& path, const Context&... context) {
-  Result<Sketch> sketch = roughly::try_load<Sketch>(path, context...);
-  if (!sketch && sketch.error().code()) {
-    detail::raise(std::system_error(sketch.error().code(), detail::cannot_load_file(sketch.error().path())));
-  }
-  return std::move(sketch).value();
+  return detail::value_from_file(roughly::try_load<Sketch>(path, context...));
+}
+
+/// Says what the next image of a binary stream holds, checks its checksum, and stops after it. It holds only
+/// a piece at a time, and fails as `try_load` does.
+template <class Byte = std::byte>
+Result<SketchInfo> try_inspect(std::istream& stream) {
+  return detail::read_stream(stream, detail::inspect_next<Byte>);
+}
+
+/// The same as `try_inspect`, but throws as `load` does.
+template <class Byte = std::byte>
+[[nodiscard]] SketchInfo inspect(std::istream& stream) {
+  return detail::value_from_stream(roughly::try_inspect<Byte>(stream));
+}
+
+/// Says what a file of one sketch holds, and checks its checksum. It holds only a piece at a time, and fails
+/// as `try_load` does. The path may be a string literal or a `const char*`, but a std::string is taken as
+/// bytes.
+template <class Byte = std::byte>
+Result<SketchInfo> try_inspect(const std::filesystem::path& path) {
+  return detail::read_file(path, detail::inspect_next<Byte>);
+}
+
+/// The same as `try_inspect`, but throws as `load` does.
+template <class Byte = std::byte>
+[[nodiscard]] SketchInfo inspect(const std::filesystem::path& path) {
+  return detail::value_from_file(roughly::try_inspect<Byte>(path));
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE

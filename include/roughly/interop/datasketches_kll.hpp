@@ -3,10 +3,10 @@
 
 #include <cstddef>
 #include <functional>
-#include <span>
 #include <utility>
 #include <vector>
 
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/interop/detail/datasketches_kll.hpp"
 #include "roughly/kll_sketch.hpp"
 
@@ -26,7 +26,7 @@ template <detail::datasketches_kll::SavedItem Item, detail::kll::Ascending<Item>
 /// writer used. An image that holds an infinity is refused.
 template <detail::datasketches_kll::SavedItem Item = double, class Allocator = detail::DefaultAllocator>
 Result<KllSketch<Item, std::less<Item>, Allocator>> try_from_datasketches_kll(
-    std::span<const std::byte> bytes, const Allocator& allocator = {}) {
+    ByteSpan bytes, const Allocator& allocator = {}) {
   using State = detail::kll::State<Item, std::less<Item>, Allocator>;
   Reader in(bytes);
   detail::kll::Contents<typename State::Cell, Allocator> contents(allocator);
@@ -41,7 +41,7 @@ Result<KllSketch<Item, std::less<Item>, Allocator>> try_from_datasketches_kll(
 /// As try_from_datasketches_kll, but throws the FormatError.
 template <detail::datasketches_kll::SavedItem Item = double, class Allocator = detail::DefaultAllocator>
 [[nodiscard]] KllSketch<Item, std::less<Item>, Allocator> from_datasketches_kll(
-    std::span<const std::byte> bytes, const Allocator& allocator = {}) {
+    ByteSpan bytes, const Allocator& allocator = {}) {
   return try_from_datasketches_kll<Item>(bytes, allocator).value();
 }
 

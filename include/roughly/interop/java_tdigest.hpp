@@ -4,9 +4,9 @@
 // A digest that is read keeps its compression, and is compressed if it has more centroids than that.
 
 #include <cstddef>
-#include <span>
 #include <vector>
 
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/interop/detail/foreign_digest.hpp"
 #include "roughly/interop/detail/java_digest.hpp"
 #include "roughly/tdigest.hpp"
@@ -23,16 +23,14 @@ template <class Value, class Allocator>
 
 /// The digest that a MergingDigest's `asBytes` or `asSmallBytes` wrote, or why there is none.
 template <class Value = double, class Allocator = detail::DefaultAllocator>
-Result<TDigest<Value, Allocator>> try_from_java_tdigest(std::span<const std::byte> bytes,
-                                                        const Allocator& allocator = {}) {
+Result<TDigest<Value, Allocator>> try_from_java_tdigest(ByteSpan bytes, const Allocator& allocator = {}) {
   Reader in(bytes);
   return detail::foreign_digest::imported<Value>(in, detail::java::read_merging_digest(in), allocator);
 }
 
 /// As try_from_java_tdigest, but throws the FormatError.
 template <class Value = double, class Allocator = detail::DefaultAllocator>
-[[nodiscard]] TDigest<Value, Allocator> from_java_tdigest(std::span<const std::byte> bytes,
-                                                          const Allocator& allocator = {}) {
+[[nodiscard]] TDigest<Value, Allocator> from_java_tdigest(ByteSpan bytes, const Allocator& allocator = {}) {
   return try_from_java_tdigest<Value>(bytes, allocator).value();
 }
 
@@ -46,16 +44,14 @@ template <class Value, class Allocator>
 
 /// The digest in a `tdigest` that Trino cast to `varbinary`, or why there is none.
 template <class Value = double, class Allocator = detail::DefaultAllocator>
-Result<TDigest<Value, Allocator>> try_from_trino(std::span<const std::byte> bytes,
-                                                 const Allocator& allocator = {}) {
+Result<TDigest<Value, Allocator>> try_from_trino(ByteSpan bytes, const Allocator& allocator = {}) {
   Reader in(bytes);
   return detail::foreign_digest::imported<Value>(in, detail::java::read_trino(in), allocator);
 }
 
 /// As try_from_trino, but throws the FormatError.
 template <class Value = double, class Allocator = detail::DefaultAllocator>
-[[nodiscard]] TDigest<Value, Allocator> from_trino(std::span<const std::byte> bytes,
-                                                   const Allocator& allocator = {}) {
+[[nodiscard]] TDigest<Value, Allocator> from_trino(ByteSpan bytes, const Allocator& allocator = {}) {
   return try_from_trino<Value>(bytes, allocator).value();
 }
 

@@ -5,11 +5,11 @@
 #include <cstddef>
 #include <initializer_list>
 #include <protozero/exception.hpp>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/exponential_histogram.hpp"
 #include "roughly/interop/detail/otlp_reader.hpp"
 #include "roughly/interop/detail/otlp_writer.hpp"
@@ -60,7 +60,7 @@ Result<std::vector<Metric<ExponentialHistogram<double, Allocator>>>> try_from_ot
 /// The same, for a request that is held as bytes.
 template <class Allocator = detail::DefaultAllocator>
 Result<std::vector<Metric<ExponentialHistogram<double, Allocator>>>> try_from_otlp(
-    std::span<const std::byte> request, const Allocator& allocator = {}) {
+    ByteSpan request, const Allocator& allocator = {}) {
   return try_from_otlp(std::string_view(reinterpret_cast<const char*>(request.data()), request.size()),
                        allocator);
 }
@@ -75,7 +75,7 @@ template <class Allocator = detail::DefaultAllocator>
 /// The same, for a request that is held as bytes.
 template <class Allocator = detail::DefaultAllocator>
 [[nodiscard]] std::vector<Metric<ExponentialHistogram<double, Allocator>>> from_otlp(
-    std::span<const std::byte> request, const Allocator& allocator = {}) {
+    ByteSpan request, const Allocator& allocator = {}) {
   return try_from_otlp(request, allocator).value();
 }
 

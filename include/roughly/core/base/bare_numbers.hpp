@@ -13,7 +13,11 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 template <class Sketch>
 void refuse_bare_numbers() {
   constexpr bool has_options = !std::is_class_v<Sketch>;
-  if constexpr (requires(typename Sketch::Options given) { given.initial_capacity; }) {
+  if constexpr (requires { typename Sketch::sketch_type; }) {
+    static_assert(has_options,
+                  "give an empty sketch first, and then the number of panes or shards: "
+                  "(HyperLogLog<Key>({.precision = 14}), 60)");
+  } else if constexpr (requires(typename Sketch::Options given) { given.initial_capacity; }) {
     static_assert(has_options,
                   "name the options, in braces: ({.initial_capacity = 1000, .false_positive_rate = 0.01})");
   } else if constexpr (requires(typename Sketch::Options given) {

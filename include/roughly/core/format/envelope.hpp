@@ -48,13 +48,17 @@ struct HeaderField {
     value.copy(reinterpret_cast<char*>(header + offset), size);
   }
 
-  /// Returns the field as text, with a question mark for each byte that is not printable.
+  /// Returns the field's text, up to the zeros that pad it.
+  [[nodiscard]] std::string name_in(const std::byte* header) const {
+    const std::string_view field(reinterpret_cast<const char*>(header + offset), size);
+    return std::string(field.substr(0, field.find_last_not_of('\0') + 1));
+  }
+
+  /// The same for a message, with a question mark for each byte that is not printable.
   [[nodiscard]] std::string text_in(const std::byte* header) const {
-    std::string value;
-    for (std::size_t at = offset; at < offset + size; ++at) {
-      if (const auto letter = static_cast<char>(header[at]); letter != 0) {
-        value += letter >= ' ' && letter <= '~' ? letter : '?';
-      }
+    std::string value = name_in(header);
+    for (char& letter : value) {
+      letter = letter >= ' ' && letter <= '~' ? letter : '?';
     }
     return value;
   }
@@ -67,17 +71,19 @@ inline constexpr HeaderField hasher_field{.offset = 28, .size = 12};
 inline constexpr HeaderField names_digest_field{.offset = 40, .size = 8};
 inline constexpr HeaderField length_field{.offset = 48, .size = 8};
 
+inline std::uint64_t digest_of_names(std::string_view kind, std::string_view hasher) {
+  return XXH3_64bits_withSeed(hasher.data(), hasher.size(), XXH3_64bits(kind.data(), kind.size()));
+}
+
 /// What identifies a type of sketch: the full names of its structure and its hasher, and the header that its
 /// images share. That header has zeros for the version and the length.
 template <class Byte = std::byte>
 struct Identity {
   Identity(std::string_view kind_name, std::string_view hasher_name) : kind(kind_name), hasher(hasher_name) {
-    const std::uint64_t kind_digest = XXH3_64bits(kind.data(), kind.size());
     magic_field.set_text(header.data(), magic);
     kind_field.set_text(header.data(), kind);
     hasher_field.set_text(header.data(), hasher);
-    store_little_endian(&header[names_digest_field.offset],
-                        XXH3_64bits_withSeed(hasher.data(), hasher.size(), kind_digest));
+    store_little_endian(&header[names_digest_field.offset], digest_of_names(kind, hasher));
   }
 
   std::string_view kind;
@@ -100,10 +106,9 @@ const Identity<Byte>& identity_of() {
 /// Checks the first bytes of an image, of which there may be too few, and returns the size of its payload.
 /// What is wrong with them is recorded in `faults`.
 template <class Byte>
-std::uint64_t parse_header(Reader& faults, Bytes start, const Identity<Byte>& identity) {
-  const Byte* const expected = identity.header.data();
+std::uint64_t parse_any_header(Reader& faults, Bytes start) {
   const std::size_t magic_bytes = min_of(start.size(), magic_field.size);
-  faults.require(start.empty() || std::memcmp(start.data(), expected, magic_bytes) == 0,
+  faults.require(start.empty() || std::memcmp(start.data(), magic.data(), magic_bytes) == 0,
                  "not a roughly sketch: the magic bytes '", magic, "' are missing");
   if (!faults.require(start.size() >= header_size, "the data is cut short: ", start.size(),
                       " bytes are less than a header")) {
@@ -114,6 +119,18 @@ std::uint64_t parse_header(Reader& faults, Bytes start, const Identity<Byte>& id
   faults.require(version != 0 && version <= format_version, "the format version is ", version,
                  version == 0 ? ", other" : ", newer", " than the versions 1 to ", format_version,
                  " that this library reads");
+  return load_little_endian<std::uint64_t>(header + length_field.offset);
+}
+
+/// The same, for an image that must be of one type.
+template <class Byte>
+std::uint64_t parse_header(Reader& faults, Bytes start, const Identity<Byte>& identity) {
+  const std::uint64_t payload_size = parse_any_header<Byte>(faults, start);
+  if (!faults.ok()) {
+    return 0;
+  }
+  const Byte* const header = start.data();
+  const Byte* const expected = identity.header.data();
   if (!kind_field.matches(header, expected)) {
     faults.require(false, "the bytes hold a ", kind_field.text_in(header), ", not a ", identity.kind);
   }
@@ -124,7 +141,7 @@ std::uint64_t parse_header(Reader& faults, Bytes start, const Identity<Byte>& id
   faults.require(names_digest_field.matches(header, expected),
                  "the header is damaged, or is that of a kind or hasher whose name only begins like '",
                  identity.kind, "' with '", identity.hasher, "'");
-  return load_little_endian<std::uint64_t>(header + length_field.offset);
+  return payload_size;
 }
 
 /// Requires that an image with this payload fits in `available` bytes.

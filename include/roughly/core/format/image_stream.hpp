@@ -126,4 +126,14 @@ Result<Sketch> read_image(StreamSource& source, const Context&... context) {
   return read_in_one_pass<Sketch>(fetch, header, payload_size, context...);
 }
 
+/// Inspects the next image of `source`, of which it holds only a piece at a time.
+template <class Byte = std::byte>
+Result<SketchInfo> inspect_next(StreamSource& source) {
+  std::vector<Byte> piece;
+  return inspect_image([&](std::size_t count) {
+    piece.resize(max_of(piece.size(), count));
+    return Bytes(piece.data(), source.read({piece.data(), count}));
+  });
+}
+
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail

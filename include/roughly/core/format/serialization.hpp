@@ -13,6 +13,7 @@
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/concepts.hpp"
 #include "roughly/core/format/envelope.hpp"
+#include "roughly/core/format/inspection.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
 
