@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/escaping.hpp"
 #include "roughly/core/base/platform.hpp"
 #include "roughly/core/base/text.hpp"
@@ -158,6 +159,10 @@ class Line {
   template <class Real>
   void real(Real number) {
     const auto value = static_cast<double>(number);
+    if (is_nan(value)) {
+      words("nan");  // The C library may also show a sign or a payload, which mean nothing here.
+      return;
+    }
     if (!is_rounding_) {
       words((std::same_as<Real, float> ? TextPart(value, 9) : TextPart(value)).view());
       return;

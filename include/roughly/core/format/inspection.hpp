@@ -83,7 +83,7 @@ std::string kind_with_digest(std::uint64_t digest, std::string_view hasher) {
 
 /// Reads a header whose checksum has been verified.
 template <class Byte>
-SketchInfo info_of(const Byte* header) {
+Result<SketchInfo> info_of(const Byte* header) {
   SketchInfo info{.kind = kind_field.name_in(header),
                   .hasher = hasher_field.name_in(header),
                   .version = load_little_endian<std::uint16_t>(header + version_field.offset),
@@ -91,6 +91,9 @@ SketchInfo info_of(const Byte* header) {
                   .names_digest = load_little_endian<std::uint64_t>(header + names_digest_field.offset)};
   if (digest_of_names(info.kind, info.hasher) == info.names_digest) {
     return info;
+  }
+  if (info.kind.size() < kind_field.size && info.hasher.size() < hasher_field.size) {
+    return FormatError("the header is damaged: its names do not match their digest");
   }
   if (info.kind.size() == kind_field.size) {
     if (std::string whole = kind_with_digest<Byte>(info.names_digest, info.hasher);
