@@ -1,0 +1,104 @@
+#pragma once
+// Compares unsigned lanes. The answer is a vector too: a lane has all its bits set for "yes" and none for
+// "no", so answers combine with `&` and `|`. The vectors may have up to 32 bytes.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "roughly/core/base/arithmetic.hpp"
+#include "roughly/core/simd/dispatch.hpp"
+
+namespace roughly::inline ROUGHLY_NAMESPACE::detail {
+
+/// The widest vector of `Isa` that the functions here take.
+template <class Isa, class T>
+using Comparable = VecOf<Isa, T, 32 / sizeof(T)>;
+
+template <std::unsigned_integral T, std::size_t N>
+ROUGHLY_INLINE Vec<T, N> where_equal(const Vec<T, N>& a, const Vec<T, N>& b) {
+  Vec<T, N> result;
+  if constexpr (N == 1) {
+    result.native = a.native == b.native ? largest<T> : T{0};
+  } else {
+    result.native = typename Vec<T, N>::Native(a.native == b.native);
+  }
+  return result;
+}
+
+/// Compares the lanes as signed numbers, which is the only order that x86 has an instruction for.
+template <std::unsigned_integral T, std::size_t N>
+ROUGHLY_INLINE Vec<T, N> where_signed_less(const Vec<T, N>& a, const Vec<T, N>& b) {
+  using Signed = typename NativeVector<std::make_signed_t<T>, N>::Type;
+  Vec<T, N> result;
+  if constexpr (N == 1) {
+    result.native = Signed(a.native) < Signed(b.native) ? largest<T> : T{0};
+  } else {
+    result.native = typename Vec<T, N>::Native(Signed(a.native) < Signed(b.native));
+  }
+  return result;
+}
+
+/// Returns a mask in which bit i is the top bit of byte i.
+template <std::size_t N>
+ROUGHLY_INLINE std::uint64_t top_bits(const Vec<std::uint8_t, N>& a) {
+  if constexpr (N == 1) {
+    return a.native >> 7U;
+  } else {
+    // The product has a copy of each byte's top bit in its own top byte, and nothing carries into that.
+    std::uint64_t mask = 0;
+    ROUGHLY_UNROLL
+    for (std::size_t word = 0; word < N / 8; ++word) {
+      const std::uint64_t tops =
+          to_little_endian(as_lanes_of<std::uint64_t>(a)[word]) & 0x8080'8080'8080'8080;
+      mask |= (tops * 0x0002'0408'1020'4081) >> 56 << (8 * word);
+    }
+    return mask;
+  }
+}
+
+#if ROUGHLY_X86_KERNELS
+// A compiler picks the shape of a comparison by the instruction set of the function that it is written in.
+template <std::unsigned_integral T, std::size_t N>
+  requires Avx2Sized<T, N>
+[[ROUGHLY_AVX2]] inline Vec<T, N> where_equal(const Vec<T, N>& a, const Vec<T, N>& b) {
+  Vec<T, N> result;
+  result.native = typename Vec<T, N>::Native(a.native == b.native);
+  return result;
+}
+
+template <std::unsigned_integral T, std::size_t N>
+  requires Avx2Sized<T, N>
+[[ROUGHLY_AVX2]] inline Vec<T, N> where_signed_less(const Vec<T, N>& a, const Vec<T, N>& b) {
+  using Signed = typename NativeVector<std::make_signed_t<T>, N>::Type;
+  Vec<T, N> result;
+  result.native = typename Vec<T, N>::Native(Signed(a.native) < Signed(b.native));
+  return result;
+}
+
+inline std::uint64_t top_bits(const Vec<std::uint8_t, 16>& a) {
+  return narrow_cast<unsigned>(__builtin_ia32_pmovmskb128(Vec<char, 16>::Native(a.native)));
+}
+
+[[ROUGHLY_AVX2]] inline std::uint64_t top_bits(const Vec<std::uint8_t, 32>& a) {
+  return narrow_cast<unsigned>(__builtin_ia32_pmovmskb256(Vec<char, 32>::Native(a.native)));
+}
+#endif
+
+template <std::unsigned_integral T, std::size_t N>
+ROUGHLY_INLINE Vec<T, N> where_equal(const Vec<T, N>& a, std::type_identity_t<T> value) {
+  return where_equal(a, Vec<T, N>(value));
+}
+
+/// Says "yes" where a byte is from `Low` to `High`.
+template <std::uint8_t Low, std::uint8_t High, std::size_t N>
+ROUGHLY_INLINE Vec<std::uint8_t, N> where_between(const Vec<std::uint8_t, N>& a) {
+  static_assert(Low <= High && High - Low < 0xff);
+  using Vector = Vec<std::uint8_t, N>;
+  // The addition turns `Low` into 0x80, the least signed byte.
+  return where_signed_less(a + Vector(narrow_cast<std::uint8_t>(0x80 - Low)),
+                           Vector(narrow_cast<std::uint8_t>(0x81 + High - Low)));
+}
+
+}  // namespace roughly::inline ROUGHLY_NAMESPACE::detail
