@@ -10,7 +10,9 @@
 #include <utility>
 
 #include "roughly/core/base/arguments.hpp"
+#include "roughly/core/base/bare_numbers.hpp"
 #include "roughly/core/format/serialization.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/detail/composed/calls.hpp"
 #include "roughly/detail/sharded/refusing.hpp"
@@ -24,6 +26,7 @@ namespace roughly::inline ROUGHLY_NAMESPACE {
 template <Mergeable Sketch>
 class Sharded : public detail::composed::KeyTypesOf<Sketch> {
   using State = detail::sharded::State<Sketch>;
+  using SecondList = detail::composed::SecondListOf<Sketch>;
 
  public:
   using sketch_type = Sketch;  ///< The type of a shard.
@@ -34,12 +37,22 @@ class Sharded : public detail::composed::KeyTypesOf<Sketch> {
   /// The sketch's own name. A Sharded is saved as its snapshot, so either type loads the other's image.
   static constexpr std::string_view kind = detail::composed::kind_of<Sketch>();
 
+  /// Makes copies of a sketch that has the default options.
+  Sharded()
+    requires std::default_initializable<Sketch>
+      : Sharded(Sketch()) {}
+
   /// Makes copies of the prototype as threads collide, up to `shards`, which by default is two for each
   /// hardware thread. A CuckooFilter or a MinHashIndex has one shard, so that what it accepts always fits one
   /// sketch. Throws std::invalid_argument if the prototype is not empty (add such a sketch with `merge`) or
   /// if `shards` is 0, and std::length_error past `max_shards`.
   explicit Sharded(Sketch prototype, CountSetting shards = {})
       : shards_(detail::composed::checked_prototype(std::move(prototype), "Sharded"), shard_count(shards)) {}
+
+  /// Does not compile, and says why: the prototype comes first.
+  template <class... More>
+  explicit Sharded(detail::BareNumber<Sharded> number, const More&...)
+      : shards_(number.template never<State>()) {}
 
   /// One shard's `insert`, with whatever arguments, result and errors that has. It adds the cost of a free
   /// lock.
@@ -76,6 +89,35 @@ class Sharded : public detail::composed::KeyTypesOf<Sketch> {
     requires detail::composed::Takes<Sketch, detail::composed::TryInsertMany, Items, More...>
   [[nodiscard]] auto try_insert_many(Items&& items, More&&... more) {
     return detail::sharded::call_batch<Sketch>(shards_, detail::composed::TryInsertMany{}, items, more...);
+  }
+
+  /// `insert_many`, with the weights or an index's sets in braces.
+  template <class Items = detail::composed::ListOf<Sketch>>
+    requires detail::composed::Takes<Sketch, detail::composed::InsertMany, Items, SecondList>
+  auto insert_many(Items&& items, SecondList second) {
+    return detail::sharded::call_batch<Sketch>(shards_, detail::composed::InsertMany{}, items, second);
+  }
+
+  /// `try_insert_many`, with an index's sets in braces.
+  template <class Items = detail::composed::ListOf<Sketch>>
+    requires detail::composed::Takes<Sketch, detail::composed::TryInsertMany, Items, SecondList>
+  [[nodiscard]] auto try_insert_many(Items&& items, SecondList second) {
+    return detail::sharded::call_batch<Sketch>(shards_, detail::composed::TryInsertMany{}, items, second);
+  }
+
+  /// The sketch's `hash`, for use as a Prehashed.
+  template <class K = detail::composed::ItemOf<Sketch>>
+    requires detail::composed::HashesOne<Sketch, K>
+  [[nodiscard]] std::uint64_t hash(const K& key) const {
+    return shards_.ask_blank([&](const Sketch& blank) { return blank.hash(key); });
+  }
+
+  /// The sketch's `hash_many`. It takes no lock, unless the shards are windows: then `keys` must not call
+  /// back.
+  template <class Keys = detail::composed::ListOf<Sketch>, class Hashes>
+    requires detail::composed::HashesMany<Sketch, Keys, Hashes>
+  void hash_many(Keys&& keys, Hashes&& hashes) const {
+    shards_.ask_blank([&](const Sketch& blank) { blank.hash_many(keys, hashes); });
   }
 
   /// Adds a sketch's contents to one shard, and throws what its `merge` throws. A window that has a period
@@ -160,6 +202,13 @@ class Sharded : public detail::composed::KeyTypesOf<Sketch> {
   /// Clears all shards in one step, which holds up all writers.
   void clear() { shards_.clear(); }
 
+  /// Each shard's `shrink_to_fit`. It holds up one shard at a time.
+  void shrink_to_fit()
+    requires detail::composed::Shrinkable<Sketch>
+  {
+    shards_.shrink_to_fit();
+  }
+
   /// Whether each shard was empty when it was asked.
   [[nodiscard]] bool empty() const
     requires detail::composed::HasEmpty<Sketch>
@@ -175,6 +224,11 @@ class Sharded : public detail::composed::KeyTypesOf<Sketch> {
     requires detail::composed::HasMemoryBytes<Sketch>
   {
     return sizeof(Sharded) + shards_.heap_bytes();
+  }
+
+  /// It prints as its number of shards, a snapshot and its memory.
+  void print_to(detail::Line& line) const {
+    line.open("Sharded").field("shards", shards()).field("snapshot", snapshot()).close(*this);
   }
 
   /// Compares snapshots.
@@ -201,6 +255,11 @@ class Sharded : public detail::composed::KeyTypesOf<Sketch> {
     }
     return Sharded(State(std::move(sketch).value(), shard_count({})));
   }
+
+  ROUGHLY_EXPLAIN_WRONG_VALUE(insert, detail::composed::ItemOf<Sketch>,
+                              detail::composed::Takes<Sketch, detail::composed::Insert, Given, Rest...>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(insert_many, detail::composed::ItemOf<Sketch>,
+                               detail::composed::Takes<Sketch, detail::composed::InsertMany, Given, Rest...>);
 
  private:
   friend detail::composed::FullPrecision<Sharded>;

@@ -4,11 +4,16 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "roughly/core/base/arguments.hpp"
+#include "roughly/core/base/bare_numbers.hpp"
+#include "roughly/core/batch/selection.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/detail/composed/calls.hpp"
 #include "roughly/detail/sliding_window/queries.hpp"
@@ -22,6 +27,7 @@ namespace roughly::inline ROUGHLY_NAMESPACE {
 template <Mergeable Sketch>
 class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
   using State = detail::sliding_window::State<Sketch>;
+  using SecondList = detail::composed::SecondListOf<Sketch>;
   using Contains = detail::sliding_window::Contains;
   using Estimate = detail::sliding_window::Estimate;
 
@@ -46,6 +52,11 @@ class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
   /// A copy whose memory comes from `allocator`.
   SlidingWindow(const SlidingWindow& other, const detail::composed::AllocatorOf<Sketch>& allocator)
       : ring_(other.ring_, allocator) {}
+
+  /// Does not compile, and says why: the prototype comes first.
+  template <class... More>
+  explicit SlidingWindow(detail::BareNumber<SlidingWindow> number, const More&...)
+      : ring_(number.template never<State>()) {}
 
   /// The current pane's `insert`, with whatever arguments, result and errors that has.
   template <class Item = detail::composed::ItemOf<Sketch>, class... More>
@@ -80,6 +91,34 @@ class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
     requires detail::composed::Takes<Sketch, detail::composed::TryInsertMany, Items, More...>
   [[nodiscard]] decltype(auto) try_insert_many(Items&& items, More&&... more) {
     return detail::composed::TryInsertMany{}(ring_.current(), items, more...);
+  }
+
+  /// `insert_many`, with the weights or an index's sets in braces.
+  template <class Items = detail::composed::ListOf<Sketch>>
+    requires detail::composed::Takes<Sketch, detail::composed::InsertMany, Items, SecondList>
+  decltype(auto) insert_many(Items&& items, SecondList second) {
+    return detail::composed::InsertMany{}(ring_.current(), items, second);
+  }
+
+  /// `try_insert_many`, with an index's sets in braces.
+  template <class Items = detail::composed::ListOf<Sketch>>
+    requires detail::composed::Takes<Sketch, detail::composed::TryInsertMany, Items, SecondList>
+  [[nodiscard]] decltype(auto) try_insert_many(Items&& items, SecondList second) {
+    return detail::composed::TryInsertMany{}(ring_.current(), items, second);
+  }
+
+  /// The sketch's `hash`, for use as a Prehashed.
+  template <class K = detail::composed::ItemOf<Sketch>>
+    requires detail::composed::HashesOne<Sketch, K>
+  [[nodiscard]] std::uint64_t hash(const K& key) const {
+    return current().hash(key);
+  }
+
+  /// The sketch's `hash_many`.
+  template <class Keys = detail::composed::ListOf<Sketch>, class Hashes>
+    requires detail::composed::HashesMany<Sketch, Keys, Hashes>
+  void hash_many(Keys&& keys, Hashes&& hashes) const {
+    current().hash_many(keys, hashes);
   }
 
   /// Ends `steps` periods. Each clears the oldest pane, which becomes the current one and keeps its memory.
@@ -121,10 +160,20 @@ class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
 
   /// Writes `contains` of each key to `results`, and returns how many are true. Throws std::invalid_argument
   /// if `results` is too short.
-  template <class Keys, class Results>
+  template <class Keys = detail::composed::ListOf<Sketch>, class Results>
     requires detail::sliding_window::AnswersMany<Sketch, Contains, Keys, Results>
   std::size_t contains_many(Keys&& keys, Results&& results) const {
     return detail::sliding_window::answer_many<Contains>(ring_, keys, results);
+  }
+
+  /// Writes the position of each key that `contains` is true for to `positions`, in order, and returns their
+  /// number. Throws std::invalid_argument unless `positions` has an element for each key, wide enough for the
+  /// last.
+  template <class Keys = detail::composed::ListOf<Sketch>, detail::PositionRange Positions>
+    requires detail::sliding_window::Selects<Sketch, Keys>
+  std::size_t select_many(Keys&& keys, Positions&& positions) const {
+    detail::Selection<std::remove_reference_t<Positions>> selection{positions};
+    return detail::sliding_window::answer_many<Contains>(ring_, keys, selection);
   }
 
   /// The sum of the panes' estimates for the key. For a CountMinSketch that is never below the true count,
@@ -136,7 +185,7 @@ class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
   }
 
   /// Writes `estimate` of each key to `counts`. Throws std::invalid_argument if `counts` is too short.
-  template <class Keys, class Counts>
+  template <class Keys = detail::composed::ListOf<Sketch>, class Counts>
     requires detail::sliding_window::AnswersMany<Sketch, Estimate, Keys, Counts>
   void estimate_many(Keys&& keys, Counts&& counts) const {
     detail::sliding_window::answer_many<Estimate>(ring_, keys, counts);
@@ -196,6 +245,13 @@ class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
   /// Clears every pane, and keeps the period.
   void clear() { ring_.clear(); }
 
+  /// Each pane's `shrink_to_fit`. A pane that has been cleared keeps its memory until then.
+  void shrink_to_fit()
+    requires detail::composed::Shrinkable<Sketch>
+  {
+    ring_.shrink_to_fit();
+  }
+
   /// Whether every pane is empty.
   [[nodiscard]] bool empty() const
     requires detail::composed::HasEmpty<Sketch>
@@ -208,6 +264,17 @@ class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
     requires detail::composed::HasMemoryBytes<Sketch>
   {
     return sizeof(SlidingWindow) + ring_.heap_bytes();
+  }
+
+  /// It prints as its number of panes, its period, `merged()` and its memory. If the panes do not fit in one
+  /// sketch, or have no `try_merge`, the current pane takes the place of their merge.
+  void print_to(detail::Line& line) const {
+    line.open("SlidingWindow").field("panes", panes());
+    if (has_period()) {
+      line.field("period", period());
+    }
+    const std::optional<Sketch> all = ring_.merged_if_possible();
+    line.field(all ? "merged" : "current", all ? *all : current()).close(*this);
   }
 
   /// Whether the two have the same period or none, and as many panes, and those of each age are equal.
@@ -234,6 +301,11 @@ class SlidingWindow : public detail::composed::KeyTypesOf<Sketch> {
     }
     return SlidingWindow(std::move(ring).value());
   }
+
+  ROUGHLY_EXPLAIN_WRONG_VALUE(insert, detail::composed::ItemOf<Sketch>,
+                              detail::composed::Takes<Sketch, detail::composed::Insert, Given, Rest...>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(insert_many, detail::composed::ItemOf<Sketch>,
+                               detail::composed::Takes<Sketch, detail::composed::InsertMany, Given, Rest...>);
 
  private:
   friend detail::composed::FullPrecision<SlidingWindow>;

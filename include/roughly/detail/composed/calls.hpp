@@ -3,12 +3,21 @@
 // user's arguments as they came, so that the sketch alone decides what it takes, converts, refuses and
 // returns.
 
+#include <concepts>
 #include <initializer_list>
 #include <type_traits>
 #include <utility>
 
+#include "roughly/core/base/arguments.hpp"
 #include "roughly/core/base/platform.hpp"
 #include "roughly/detail/composed/traits.hpp"
+
+namespace roughly::inline ROUGHLY_NAMESPACE {
+
+template <class Key, Hasher<Key> H, class Allocator>
+class MinHash;
+
+}  // namespace roughly::inline ROUGHLY_NAMESPACE
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::composed {
 
@@ -71,5 +80,25 @@ using ItemOf = typename decltype(item_identity<Sketch>())::type;
 /// The type that a batch in braces stands for.
 template <class Sketch>
 using ListOf = std::initializer_list<ItemOf<Sketch>>;
+
+template <class Sketch>
+constexpr auto second_identity() {
+  if constexpr (Composed<Sketch>) {
+    return second_identity<typename Sketch::sketch_type>();
+  } else if constexpr (IndexOfIds<Sketch>) {
+    return std::type_identity<
+        MinHash<typename Sketch::key_type, typename Sketch::hasher_type, DefaultAllocator>>();
+  } else if constexpr (requires(const Sketch& sketch) {
+                         { sketch.total() } -> std::floating_point;
+                       }) {
+    return std::type_identity<double>();
+  } else {
+    return std::type_identity<Weight>();
+  }
+}
+
+/// The type that a batch's second list in braces stands for: an index's sets, or else the weights.
+template <class Sketch>
+using SecondListOf = std::initializer_list<typename decltype(second_identity<Sketch>())::type>;
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::composed

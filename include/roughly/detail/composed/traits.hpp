@@ -22,6 +22,9 @@ concept LibrarySketch = requires(const Sketch* sketch) {
   { composed::structure_of(sketch) } -> std::same_as<Sketch*>;
 };
 
+template <class Sketch>
+concept IndexOfIds = LibrarySketch<Sketch> && requires { typename Sketch::id_type; };
+
 /// A SlidingWindow or a Sharded.
 template <class Sketch>
 concept Composed = requires { typename Sketch::sketch_type; };
@@ -44,6 +47,16 @@ concept HasEmpty = requires(const Sketch& sketch) {
 
 template <class Sketch>
 concept HasMemoryBytes = requires(const Sketch& sketch) { sketch.memory_bytes(); };
+
+template <class Sketch>
+concept Shrinkable = requires(Sketch& sketch) { sketch.shrink_to_fit(); };
+
+template <class Sketch, class Key>
+concept HashesOne = requires(const Sketch& sketch, const Key& key) { sketch.hash(key); };
+
+template <class Sketch, class Keys, class Hashes>
+concept HashesMany =
+    requires(const Sketch& sketch, Keys& keys, Hashes& hashes) { sketch.hash_many(keys, hashes); };
 
 template <class Sketch>
 concept HasTryMerge = requires(Sketch& sketch, const Sketch& other) {

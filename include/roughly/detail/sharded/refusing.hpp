@@ -30,14 +30,11 @@ concept BoundedFilter = composed::LibrarySketch<Sketch> && requires(Sketch& filt
 };
 
 template <class Sketch>
-concept IndexOfIds = composed::LibrarySketch<Sketch> && requires { typename Sketch::id_type; };
-
-template <class Sketch>
 constexpr bool needs_one_shard() {
   if constexpr (composed::Composed<Sketch>) {
     return needs_one_shard<typename Sketch::sketch_type>();
   } else {
-    return BoundedFilter<Sketch> || IndexOfIds<Sketch>;
+    return BoundedFilter<Sketch> || composed::IndexOfIds<Sketch>;
   }
 }
 
@@ -56,7 +53,7 @@ Progress<std::uint64_t> insert_hashes(Shards& shards, Keys& keys) {
     }
     return done;
   };
-  return insert_until_refused(Access::keys(shards.blank()), keys, insert);
+  return insert_until_refused(Access::keys(shards.blank()).prehasher(), keys, insert);
 }
 
 /// Returns the items as an array of `Kept`.
@@ -82,7 +79,7 @@ auto call_batch(Shards& shards, Call call, Items& items, More&... more) {
     } else if (progress.refused) {
       raise_after<FilterFull>(progress.inserted, text("the ", Sketch::kind, " has no room for the key"));
     }
-  } else if constexpr (!are_arrays && IndexOfIds<Sketch>) {
+  } else if constexpr (!are_arrays && composed::IndexOfIds<Sketch>) {
     // An id that may be cut stays as it is, for the index to check. Any other may be a view of the iterator.
     using Given = std::ranges::range_value_t<Items>;
     using Id = typename Sketch::id_type;

@@ -89,6 +89,16 @@ class State {
     return question(first());
   }
 
+  /// Returns `question(blank())`. Any shard's lock keeps a window from advancing meanwhile.
+  template <class Question>
+  auto ask_blank(Question question) const {
+    std::unique_lock held(first_.lock, std::defer_lock);
+    if constexpr (composed::Windowed<Sketch>) {
+      held.lock();
+    }
+    return question(blank_);
+  }
+
   /// Calls `advance(window)` on every shard in one step. If it throws, it must do so for the first.
   template <class Advance>
   void advance_all(Advance advance) {
@@ -135,6 +145,10 @@ class State {
     clear_all();
   }
 
+  void shrink_to_fit() {
+    for_each(*this, [](Sketch& sketch) { sketch.shrink_to_fit(); });
+  }
+
   [[nodiscard]] bool empty() const {
     bool all_empty = true;
     for_each(*this, [&](const Sketch& sketch) { all_empty = all_empty && sketch.empty(); });
@@ -150,8 +164,7 @@ class State {
 
   [[nodiscard]] std::size_t heap_bytes() const {
     std::size_t bytes = others_.capacity() * sizeof(Shard);
-    // Any shard's lock keeps the blank from advancing.
-    bytes += ask_first([&](const Sketch&) { return blank_.memory_bytes() - sizeof(Sketch); });
+    bytes += ask_blank([](const Sketch& blank) { return blank.memory_bytes() - sizeof(Sketch); });
     for_each(*this, [&](const Sketch& sketch) { bytes += sketch.memory_bytes() - sizeof(Sketch); });
     return bytes;
   }

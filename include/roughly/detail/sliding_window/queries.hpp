@@ -66,6 +66,11 @@ concept AnswersMany =
     (AnswersOne<Sketch, Question, std::ranges::range_value_t<Keys>> ||
      (std::ranges::forward_range<Keys> && std::ranges::forward_range<Results>));
 
+/// The sketch can say of each of these keys whether it has it.
+template <class Sketch, class Keys>
+concept Selects =
+    std::ranges::input_range<Keys> && AnswersOne<Sketch, Contains, std::ranges::range_value_t<Keys>>;
+
 /// The sketch needs only a key's hash, so one hash serves all panes.
 template <class Sketch>
 concept TakesHashes = composed::LibrarySketch<Sketch> && requires(Sketch& pane) { pane.insert(Prehashed{}); };
@@ -86,7 +91,7 @@ typename Question::Answer ask_each_pane(const Ring& ring, const Key& key) {
 template <class Question, class Ring, class Key>
 typename Question::Answer answer_one(const Ring& ring, const Key& key) {
   if constexpr (TakesHashes<typename Ring::Pane>) {
-    return sliding_window::ask_each_pane<Question>(ring, Prehashed{Access::keys(ring[0])(key)});
+    return sliding_window::ask_each_pane<Question>(ring, Prehashed{Access::keys(ring[0]).prehasher()(key)});
   } else {
     return sliding_window::ask_each_pane<Question>(ring, key);
   }

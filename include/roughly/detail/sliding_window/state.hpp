@@ -119,6 +119,21 @@ class State {
     return all;
   }
 
+  /// Returns the merge of all panes, unless `try_merge` refuses one or the sketch lacks that call.
+  [[nodiscard]] std::optional<Sketch> merged_if_possible() const {
+    if constexpr (composed::HasTryMerge<Sketch>) {
+      Sketch all = copy_of(0);
+      for (std::size_t age = 1; age < present(); ++age) {
+        if (!all.try_merge((*this)[age])) {
+          return std::nullopt;
+        }
+      }
+      return all;
+    } else {
+      return std::nullopt;
+    }
+  }
+
   [[nodiscard]] bool empty() const {
     return current_.empty() &&
            std::all_of(older_.begin(), older_.end(), [](const Slot& slot) { return slot.pane.empty(); });
@@ -214,6 +229,12 @@ class State {
     }
   }
 
+  void shrink_to_fit() {
+    for (std::size_t age = 0; age < present(); ++age) {
+      (*this)[age].shrink_to_fit();
+    }
+  }
+
   /// Makes `clear` leave each pane at least as precise as it leaves `model`.
   void raise_full_precision(const Sketch& model) {
     for (std::size_t age = 0; age < present(); ++age) {
@@ -261,6 +282,7 @@ class State {
       composed::FullPrecision<Sketch>::raise(ring.current_, *pane);
       ring.older_.push_back({std::move(pane).value()});
     }
+    ring.older_.shrink_to_fit();
     ring.raise_full_precision(ring.current_);
     return ring;
   }
