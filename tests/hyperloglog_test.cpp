@@ -370,3 +370,42 @@ TEST_CASE("A distinct counter refuses impossible fields under a valid checksum")
   const Image flags = serialize(laws::filled(ExaLogLog<std::uint64_t>({.precision = 4}), numbers(100)));
   refuses<ExaLogLog<std::uint64_t>>("impossible", patched(flags, state_offset + 2, std::uint32_t{1}));
 }
+
+FOR_EACH_FAMILY("Folding gives exactly the counter that was made at the lower precision", "") {
+  for (const std::size_t count : std::array<std::size_t, 9>{0, 1, 3, 4, 30, 50, 190, 700, 20'000}) {
+    const auto keys = numbers(count);
+    const auto large = laws::filled(Counter<TestType>({.precision = 10, .seed = 5}), keys);
+    for (int halvings = 0; halvings <= 6; ++halvings) {
+      CAPTURE(count, halvings);
+      const Counter<TestType> blank({.precision = 10 - halvings, .seed = 5});
+      const auto expected = laws::filled(blank, keys);
+      auto folded = large;
+      folded.fold(1 << halvings);
+      CHECK(laws::identical(folded, expected));
+      CHECK(folded.estimate() == expected.estimate());
+      CHECK(folded.memory_bytes() == expected.memory_bytes());
+      CHECK(folded.options().precision == 10 - halvings);
+      folded.clear();
+      CHECK(laws::identical(folded, blank));
+    }
+  }
+}
+
+TEST_CASE("A fold starts from the precision that a merge left") {
+  Hll counter({.precision = 14});
+  counter.merge(laws::filled(Hll({.precision = 10}), numbers(5000)));
+  counter.fold(4);
+  CHECK(laws::identical(counter, laws::filled(Hll({.precision = 8}), numbers(5000))));
+  CHECK(counter.options().precision == 8);
+}
+
+TEST_CASE("A counter refuses a bad factor, and stays as it was") {
+  const Hll before = laws::filled(Hll({.precision = 8}), numbers(1000));
+  Hll counter = before;
+  throws<std::invalid_argument>("factor is 0; it must be from 1 to 16", [&] { counter.fold(0); });
+  throws<std::invalid_argument>("factor is -2; it must be from 1 to 16", [&] { counter.fold(-2); });
+  throws<std::invalid_argument>("factor is 32; it must be from 1 to 16", [&] { counter.fold(32); });
+  throws<std::invalid_argument>("factor is 6; it must be a power of two", [&] { counter.fold(6); });
+  CHECK(laws::identical(counter, before));
+  CHECK(counter.options().precision == 8);
+}

@@ -2,6 +2,7 @@
 // HyperLogLog, ExaLogLog and FlajoletMartin, their options, and `compact`. detail/distinct/state.hpp explains
 // the method.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -119,7 +120,24 @@ class DistinctCounter : public KeyedSketch<DistinctCounter<Key, H, Registers, Al
     return is_compatible;
   }
 
-  /// Forgets every key, keeps the memory, and returns to the precision that it was made or loaded with.
+  /// Divides the number of registers by `factor`, which gives exactly the counter that was made at that size
+  /// and saw the same keys. `options` and `clear` then go by the new precision. Throws std::invalid_argument,
+  /// changing nothing, unless `factor` is a power of two that leaves a precision of at least 4.
+  void fold(CountSetting factor) {
+    const std::uint64_t most = std::uint64_t{1} << (precision() - detail::distinct::min_precision);
+    if (!std::has_single_bit(factor.within("factor", 1, most))) {
+      detail::fail("factor is ", factor.value(), "; it must be a power of two from 1 to ", most);
+    }
+    if (factor != 1) {
+      this->state().fold_to(precision() - std::countr_zero(factor.value()));
+    }
+  }
+
+  /// Frees the memory that its present contents do not need, such as what `clear` kept.
+  void shrink_to_fit() { this->state().shrink_to_fit(); }
+
+  /// Forgets every key, keeps the memory, and returns to the precision that it was made, loaded or folded
+  /// with.
   void clear() noexcept { this->state().clear(); }
 
   /// Whether it holds no key.

@@ -117,7 +117,7 @@ void read_tokens(Reader& in, State& state) {
     previous = tokens.back();
     if (in.require(ascend && is_token(tokens[0]) && is_token(previous),
                    "a token is impossible or out of order")) {
-      state.insert(std::span<const Token>(tokens));
+      state.append_tokens(tokens);
     }
   }
 }

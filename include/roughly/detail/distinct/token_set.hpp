@@ -1,5 +1,6 @@
 #pragma once
-// An open-addressed set of tokens. The number of slots is a power of two, and a free one is zero.
+// The two ways to keep tokens in slots, whose number is a power of two. A few are a plain list, and more are
+// an open-addressed set, in which a free slot is zero.
 
 #include <algorithm>
 #include <array>
@@ -15,24 +16,71 @@
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::distinct {
 
-/// The most tokens that a set of so many slots may hold. The free quarter keeps probes short.
-constexpr std::size_t token_room(std::size_t slots) { return slots / 4 * 3; }
+/// So many tokens take no more room than a pointer to them would.
+inline constexpr std::size_t inline_tokens = 2;
+/// Up to this many slots are a list.
+inline constexpr std::size_t longest_list = 16;
+/// Up to this many slots may all be filled, since even the longest search of them is short.
+inline constexpr std::size_t most_filled_slots = 32;
 
-/// The fewest slots that have room for so many tokens. They fill at least one cache line.
-constexpr std::size_t token_slots_for(std::size_t tokens) {
-  return std::bit_ceil(max_of((tokens + 2) / 3 * 4, cache_line / sizeof(Token)));
+/// The most tokens that a larger set of so many slots may hold. The free quarter keeps probes short.
+constexpr std::size_t set_room(std::size_t slots) { return slots / 4 * 3; }
+
+/// The most tokens that so many slots may hold, as a list or as a set.
+constexpr std::size_t token_room(std::size_t slots) {
+  return slots <= most_filled_slots ? slots : set_room(slots);
 }
 
-/// Returns whether the token was absent, and in that case adds it if `may_add`. Some slot must be free.
+/// The fewest slots that have room for so many tokens.
+constexpr std::size_t token_slots_for(std::size_t tokens) {
+  return std::bit_ceil(tokens <= most_filled_slots ? max_of(tokens, inline_tokens) : (tokens + 2) / 3 * 4);
+}
+
+/// Whether a list has the token. Compilers turn each group of comparisons into one, on any CPU with vectors.
+ROUGHLY_INLINE bool list_has(std::span<const Token> list, Token token) {
+  constexpr std::size_t group = 4;
+  const Token* next = list.data();
+  if (list.size() >= group) {
+    std::array<Token, group> matches{};
+    for (const Token* const end = next + (list.size() / group * group); next != end; next += group) {
+      for (std::size_t i = 0; i < group; ++i) {
+        matches[i] |= next[i] == token ? largest<Token> : 0;
+      }
+    }
+    const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(matches);
+    if ((words[0] | words[1]) != 0) {
+      return true;
+    }
+  }
+  for (; next != list.data() + list.size(); ++next) {
+    if (*next == token) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Returns whether the token was absent, and in that case puts it at the list's end if `may_add`.
+ROUGHLY_INLINE bool offer_to_list(Token* list, std::size_t length, Token token, bool may_add) {
+  const bool is_absent = !list_has({list, length}, token);
+  if (is_absent && may_add) {
+    list[length] = token;
+  }
+  return is_absent;
+}
+
+/// Returns whether the token was absent, and in that case adds it if `may_add`, for which a slot must be
+/// free.
 template <class Isa>
-ROUGHLY_INLINE bool offer_token(Isa, std::span<Token> slots, Token token, bool may_add) {
+ROUGHLY_INLINE bool offer_to_set(Isa, std::span<Token> slots, Token token, bool may_add) {
   constexpr std::size_t group = 8;
   using Tokens = VecOf<Isa, Token, group>;
   // Each size has its own order, or copying a set into a smaller one would pile its tokens up.
   const auto size_bits = narrow_cast<std::size_t>(std::countr_zero(slots.size()));
-  for (auto at = narrow_cast<std::size_t>((token * round_multipliers[size_bits]) >> 32) * group;;
-       at += Tokens::lanes) {
-    at &= slots.size() - 1;
+  const auto home =
+      narrow_cast<std::size_t>((token * round_multipliers[size_bits]) >> 32) * group & (slots.size() - 1);
+  std::size_t at = home;
+  do {
     const Tokens held = Tokens::load(&slots[at]);
     if (lanes_at_most(held ^ Tokens(token), Tokens()) != 0) {
       return false;
@@ -44,7 +92,9 @@ ROUGHLY_INLINE bool offer_token(Isa, std::span<Token> slots, Token token, bool m
       (held | (Tokens(may_add ? token : 0) & (is_other - Tokens(1)))).store(&slots[at]);
       return true;
     }
-  }
+    at = (at + Tokens::lanes) & (slots.size() - 1);
+  } while (at != home);
+  return true;
 }
 
 /// Calls `visit(span of tokens)` until it has given them all. Listing them takes no branch on each slot.

@@ -40,12 +40,16 @@ inline bool is_token(Token token) {
 /// inverted.
 inline double token_collisions(std::size_t tokens) {
   const auto count = static_cast<double>(tokens);
-  const double share = std::ldexp(count, -token_low_bits);
+  const double share = count / (Token{1} << token_low_bits);
   return (count - 1) * share * ((1.0 / 6) + (share * ((2.0 / 63) + (share * 0.006))));
 }
 
 /// The collisions are rounded to 1/1024, which makes the count of a few hundred keys a whole number.
 inline double estimate_from_tokens(std::size_t tokens) {
+  constexpr std::size_t too_few_to_collide = 256;  // The collisions among these are under 1/2048.
+  if (tokens <= too_few_to_collide) {
+    return static_cast<double>(tokens);
+  }
   return static_cast<double>(tokens) + (std::round(1024 * token_collisions(tokens)) / 1024);
 }
 
