@@ -208,7 +208,7 @@ TEST_CASE("A count-min sketch refuses impossible fields under a valid checksum")
   refuses<Sketch>("width", patched(image, state_offset + 16, std::uint32_t{0}));
   refuses<Sketch>("cut short", patched(image, state_offset + 16, ~std::uint32_t{0}));
   refuses<Sketch>("depth", patched(image, state_offset + 20, std::uint32_t{65}));
-  refuses<Sketch>("rule", patched(image, state_offset + 24, std::uint8_t{2}));
+  refuses<Sketch>("rule", patched(image, state_offset + 24, std::uint8_t{4}));
   refuses<Sketch>("total", patched(image, state_offset + 26, std::uint64_t{9}));
   refuses<Sketch>("total", patched(image, state_offset + 26, std::uint64_t{11}));
   refuses<Sketch>("fraction bits", patched(image, state_offset + 34, std::uint8_t{33}));

@@ -9,6 +9,7 @@
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/core/batch/answers.hpp"
 #include "roughly/core/batch/inserts.hpp"
+#include "roughly/core/batch/selection.hpp"
 #include "roughly/core/keyed_sketch.hpp"
 #include "roughly/detail/bloom/state.hpp"
 
@@ -18,10 +19,11 @@ namespace roughly::inline ROUGHLY_NAMESPACE {
 struct BloomOptions {
   CountSetting capacity{};            ///< The number of distinct keys up to which the rate holds.
   RealSetting false_positive_rate{};  ///< The share of absent keys that may pass. It is 0.01 unless given.
-  /// The size of the table. It is rounded up to whole blocks, of 512 bits, or of 64 for layout::Classic.
+  /// The size of the table. It is rounded up to whole blocks, of 512 bits, or of 256 for layout::Split and
+  /// 64 for layout::Classic.
   CountSetting bits{};
-  /// The number of bits that a key sets, from 1 to 64. It is 8 unless given, and layout::Blocked rounds it up
-  /// to a multiple of 8.
+  /// The number of bits that a key sets, from 1 to 64. It is 8 unless given, and every layout but Classic
+  /// rounds it up to a multiple of 8.
   CountSetting hashes{};
   std::uint64_t seed = default_seed;  ///< Filters merge only if their seeds are equal.
 };
@@ -33,6 +35,12 @@ namespace layout {
 /// It takes up to 12% more space than Classic.
 struct Blocked {
   using Blocks = detail::bloom::Blocked;  ///< The code that places the bits.
+};
+
+/// Eight bits in each block of 256, and as few blocks for a key as the rate needs. It is the fastest, above
+/// all with FastHash, and at a rate of 1% takes 4% more space than Blocked.
+struct Split {
+  using Blocks = detail::bloom::Split;  ///< The code that places the bits.
 };
 
 /// Each bit anywhere in the table. It has the textbook's size, and a cache miss for every bit.
@@ -97,7 +105,7 @@ class BloomFilter : public KeyedSketch<BloomFilter<Key, H, Layout, Allocator>, K
 
   /// Writes `insert_if_absent` of each key to `results`, and returns how many are true. Throws
   /// std::invalid_argument if `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t insert_if_absent_many(Keys&& keys, Results&& results) {
     return detail::answer_all(this->key_hasher(), keys, results, [this](const auto&... hashes) {
       return this->state().insert_if_absent(hashes...);
@@ -112,9 +120,17 @@ class BloomFilter : public KeyedSketch<BloomFilter<Key, H, Layout, Allocator>, K
 
   /// Writes `contains` of each key to `results`, and returns how many are true. Throws std::invalid_argument
   /// if `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t contains_many(Keys&& keys, Results&& results) const {
     return detail::contains_all(this->key_hasher(), keys, results, this->state());
+  }
+
+  /// Writes the position of each key that `contains` is true for to `positions`, in order, and returns their
+  /// number. Throws std::invalid_argument unless `positions` has an element for each key, wide enough for the
+  /// last.
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::PositionRange Positions>
+  std::size_t select_many(Keys&& keys, Positions&& positions) const {
+    return detail::select_all(this->key_hasher(), keys, positions, this->state());
   }
 
   /// Adds the other's keys in one pass over the table, which gives exactly the filter of all the keys. Throws
@@ -138,6 +154,30 @@ class BloomFilter : public KeyedSketch<BloomFilter<Key, H, Layout, Allocator>, K
   void intersect(const BloomFilter& other) {
     this->require_compatible("intersect", other);
     this->state().intersect(other.state());
+  }
+
+  /// Makes the table `factor` times smaller, rounded up to whole blocks, and frees the old one. No key is
+  /// lost, and the rate rises. If the factor divides the number of blocks, the result is exactly the filter
+  /// that was built at that size. If not, some keys are put in two blocks, so that `false_positive_rate()`
+  /// and `estimate()` are those of up to 1 + 1 / `factor` times as many keys. Afterwards `options()` gives
+  /// `bits` and `hashes`. Throws std::invalid_argument, changing nothing, unless the factor is from 1 to the
+  /// number of blocks.
+  void fold(CountSetting factor) {
+    this->state().fold(detail::bloom::blocks_after_fold<Blocks>(this->state().parameters().geometry, factor));
+  }
+
+  /// Folds to the size of a filter with these options, so that the two merge. Throws IncompatibleSketch,
+  /// changing nothing, if that filter is larger, or has another `hashes()` or seed.
+  void fold_to(const Options& options) {
+    this->state().fold(
+        detail::bloom::blocks_to_match<Blocks>(this->state().parameters().geometry, this->seed(), options));
+  }
+
+  /// A factor for `fold` that is about the largest after which `false_positive_rate()` is at most `rate`, or
+  /// 1 if there is none. It reads the whole table a few times. Throws std::invalid_argument unless the rate
+  /// is above 0 and below 1.
+  [[nodiscard]] std::uint64_t fold_factor(double rate) const {
+    return this->state().fold_factor(detail::checked_probability("rate", rate));
   }
 
   /// Forgets every key, and keeps the options and the memory.
@@ -166,6 +206,24 @@ class BloomFilter : public KeyedSketch<BloomFilter<Key, H, Layout, Allocator>, K
   [[nodiscard]] Options options() const {
     return detail::bloom::options_of<Options>(this->state().parameters(), Blocks::shape, this->seed());
   }
+
+  /// It prints as its size, its estimate and its memory, with `<<` or std::format. That reads the whole
+  /// table.
+  void print_to(detail::Line& line) const {
+    line.open(this->kind)
+        .field("bits", bits())
+        .field("hashes", hashes())
+        .field("estimate", estimate())
+        .close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert_if_absent);
+  ROUGHLY_EXPLAIN_WRONG_KEY(contains);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_if_absent_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(contains_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(select_many);
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE

@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <ranges>
-#include <span>
+#include <initializer_list>
 #include <utility>
 
 #include "roughly/bloom_filter.hpp"
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/core/format/envelope.hpp"
 #include "roughly/detail/bloom/view_state.hpp"
 
@@ -19,14 +19,6 @@ struct ViewOptions {
   /// answers, but never a read outside the image.
   bool verify_checksum = true;
 };
-
-namespace detail {
-
-/// An argument whose bytes are gone at the end of the statement.
-template <class Range>
-concept TemporaryBytes = std::ranges::range<Range> && !std::ranges::borrowed_range<Range>;
-
-}  // namespace detail
 
 /// Queries a saved BloomFilter where it lies, at any alignment, and allocates nothing. It is as fast as the
 /// filter if the image starts at a multiple of 64 bytes. The bytes must outlive the view, and stay unchanged.
@@ -40,35 +32,26 @@ class BloomFilterView : public KeyedSketch<BloomFilterView<Key, H, Layout>, Key,
  public:
   using Base::Base;
 
-  /// `image` is exactly what `serialize` or `save` wrote. Throws FormatError if it is not.
-  explicit BloomFilterView(std::span<const std::byte> image, ViewOptions options = {}, H hasher = H())
+  /// `image` is exactly what `serialize` or `save` wrote. Throws FormatError if it is not. It may be any
+  /// contiguous range of bytes, but not a temporary container, which the view would outlive.
+  explicit BloomFilterView(BorrowedBytes image, ViewOptions options = {}, H hasher = H())
       : BloomFilterView(try_open(image, options, std::move(hasher)).value()) {}
 
-  /// A temporary is refused, since the view would outlive it.
-  template <detail::TemporaryBytes Bytes>
-  explicit BloomFilterView(Bytes&& temporary, ViewOptions options = {}, H hasher = H()) = delete;
-
   /// As the constructor, but returns the FormatError.
-  static Result<BloomFilterView> try_open(std::span<const std::byte> image, ViewOptions options = {},
-                                          H hasher = H()) {
+  static Result<BloomFilterView> try_open(BorrowedBytes image, ViewOptions options = {}, H hasher = H()) {
     const auto payload =
         detail::open_image(image, detail::identity_of<BloomFilterView>(), options.verify_checksum);
     if (!payload) {
       return payload.error();
     }
     Reader in(*payload);
-    const auto key_hasher = detail::KeyHasher<Key, H>::read_from(in, std::move(hasher));
+    const auto key_hasher = detail::KeyHasherFor<Key, H, State>::read_from(in, std::move(hasher));
     const State state = State::borrow(in, *payload);
     if (!in.ok()) {
       return in.error();
     }
     return BloomFilterView(state, key_hasher);
   }
-
-  /// A temporary is refused, since the view would outlive it.
-  template <detail::TemporaryBytes Bytes>
-  static Result<BloomFilterView> try_open(Bytes&& temporary, ViewOptions options = {},
-                                          H hasher = H()) = delete;
 
   /// What the saved filter would answer.
   template <detail::KeyFor<Key, H> K = Key>
@@ -78,9 +61,17 @@ class BloomFilterView : public KeyedSketch<BloomFilterView<Key, H, Layout>, Key,
 
   /// Writes `contains` of each key to `results`, and returns how many are true. Throws std::invalid_argument
   /// if `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t contains_many(Keys&& keys, Results&& results) const {
     return detail::contains_all(this->key_hasher(), keys, results, this->state());
+  }
+
+  /// Writes the position of each key that `contains` is true for to `positions`, in order, and returns their
+  /// number. Throws std::invalid_argument unless `positions` has an element for each key, wide enough for the
+  /// last.
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::PositionRange Positions>
+  std::size_t select_many(Keys&& keys, Positions&& positions) const {
+    return detail::select_all(this->key_hasher(), keys, positions, this->state());
   }
 
   /// About how many distinct keys the saved filter holds. It reads the whole table.
@@ -96,6 +87,20 @@ class BloomFilterView : public KeyedSketch<BloomFilterView<Key, H, Layout>, Key,
   [[nodiscard]] std::uint32_t hashes() const noexcept {
     return this->state().parameters.geometry.cells_per_key(Blocks::shape);
   }
+
+  /// It prints as its size, its estimate and its memory, with `<<` or std::format. That reads the whole
+  /// table.
+  void print_to(detail::Line& line) const {
+    line.open("BloomFilterView")
+        .field("bits", bits())
+        .field("hashes", hashes())
+        .field("estimate", estimate())
+        .close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(contains);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(contains_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(select_many);
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE

@@ -12,8 +12,9 @@
 namespace roughly::inline ROUGHLY_NAMESPACE {
 
 /// A BloomFilter that any number of threads insert into and query at once, without locks. It has the same
-/// options, bits and saved image. Only copying, moving, assigning and `==` must not overlap with a change,
-/// nor may anything overlap with the first change to a moved-from filter, which allocates.
+/// options, bits and saved image. Only copying, moving, assigning, `==` and `fold_factor` must not overlap
+/// with a change. Nothing may overlap with a fold, or with the first change to a moved-from filter, which
+/// allocates.
 template <class Key, Hasher<Key> H = Hash<Key>, class Layout = layout::Blocked,
           class Allocator = detail::DefaultAllocator>
 class ConcurrentBloomFilter
@@ -71,7 +72,7 @@ class ConcurrentBloomFilter
 
   /// Writes `insert_if_absent` of each key to `results`, and returns how many are true. Throws
   /// std::invalid_argument if `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t insert_if_absent_many(Keys&& keys, Results&& results) {
     return detail::answer_all(this->key_hasher(), keys, results, [this](const auto&... hashes) {
       return this->state().insert_if_absent(hashes...);
@@ -86,9 +87,17 @@ class ConcurrentBloomFilter
 
   /// Writes `contains` of each key to `results`, and returns how many are true. Throws std::invalid_argument
   /// if `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t contains_many(Keys&& keys, Results&& results) const {
     return detail::contains_all(this->key_hasher(), keys, results, this->state());
+  }
+
+  /// Writes the position of each key that `contains` is true for to `positions`, in order, and returns their
+  /// number. Throws std::invalid_argument unless `positions` has an element for each key, wide enough for the
+  /// last.
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::PositionRange Positions>
+  std::size_t select_many(Keys&& keys, Positions&& positions) const {
+    return detail::select_all(this->key_hasher(), keys, positions, this->state());
   }
 
   /// Adds the other's keys, a word at a time, while threads may go on with both. Throws IncompatibleSketch,
@@ -105,6 +114,22 @@ class ConcurrentBloomFilter
       this->state().merge(other.state());
     }
     return is_compatible;
+  }
+
+  /// As BloomFilter::fold. It replaces the table, so no other call may overlap with it.
+  void fold(CountSetting factor) {
+    this->state().fold(detail::bloom::blocks_after_fold<Blocks>(this->state().parameters().geometry, factor));
+  }
+
+  /// As BloomFilter::fold_to. It replaces the table, so no other call may overlap with it.
+  void fold_to(const Options& options) {
+    this->state().fold(
+        detail::bloom::blocks_to_match<Blocks>(this->state().parameters().geometry, this->seed(), options));
+  }
+
+  /// As BloomFilter::fold_factor. It must not overlap with a change.
+  [[nodiscard]] std::uint64_t fold_factor(double rate) const {
+    return this->state().fold_factor(detail::checked_probability("rate", rate));
   }
 
   /// Forgets every key, a word at a time. A key that is inserted meanwhile may be kept or forgotten.
@@ -133,6 +158,24 @@ class ConcurrentBloomFilter
   [[nodiscard]] Options options() const {
     return detail::bloom::options_of<Options>(this->state().parameters(), Blocks::shape, this->seed());
   }
+
+  /// It prints as its size, its estimate and its memory, with `<<` or std::format. That reads the whole
+  /// table.
+  void print_to(detail::Line& line) const {
+    line.open("ConcurrentBloomFilter")
+        .field("bits", bits())
+        .field("hashes", hashes())
+        .field("estimate", estimate())
+        .close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert_if_absent);
+  ROUGHLY_EXPLAIN_WRONG_KEY(contains);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_if_absent_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(contains_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(select_many);
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE

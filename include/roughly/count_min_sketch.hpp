@@ -8,6 +8,7 @@
 #include <optional>
 #include <ranges>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "roughly/core/base/arguments.hpp"
@@ -78,7 +79,8 @@ class CountMinSketch : public KeyedSketch<CountMinSketch<Key, H, Counter, Alloca
 
   /// Counts each key as often as its weight says. Throws std::invalid_argument, changing nothing, if the
   /// lengths differ or a weight is negative.
-  template <detail::KeysFor<Key, H> Keys, detail::WeightsFor Weights>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>,
+            detail::WeightsFor Weights = std::initializer_list<Weight>>
     requires std::ranges::forward_range<Keys>
   void insert_many(Keys&& keys, Weights&& weights) {
     detail::insert_weighted(this->key_hasher(), keys, weights, this->state());
@@ -92,7 +94,7 @@ class CountMinSketch : public KeyedSketch<CountMinSketch<Key, H, Counter, Alloca
 
   /// Writes `estimate` of each key to `counts`, whose elements are at least as wide as `Counter`. Throws
   /// std::invalid_argument if `counts` is too short, or if its elements cannot hold an estimate exactly.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<Counter> Counts>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<Counter> Counts>
   void estimate_many(Keys&& keys, Counts&& counts) const {
     detail::answer_all<std::uint64_t>(this->key_hasher(), keys, counts,
                                       [this](const auto&... hashes)
@@ -107,7 +109,8 @@ class CountMinSketch : public KeyedSketch<CountMinSketch<Key, H, Counter, Alloca
 
   /// The sum over all keys of this count times the other's, which is the size of a join on the key. It is
   /// unbiased, and so can be negative where the truth is near 0. It reads both tables. Throws
-  /// IncompatibleSketch as `merge` does, and also if a sketch is conservative, saturated or of width 1.
+  /// IncompatibleSketch as `merge` does, and also if a sketch is conservative, saturated or of width 1, or
+  /// has counts from a fold by a factor that did not divide the width.
   [[nodiscard]] double inner_product(const CountMinSketch& other) const {
     require_product(other);
     return detail::count_min::estimate_by_rows(this->state(), other.state()).mean;
@@ -162,6 +165,29 @@ class CountMinSketch : public KeyedSketch<CountMinSketch<Key, H, Counter, Alloca
     return is_compatible;
   }
 
+  /// Makes the rows `factor` times narrower, rounded up, and frees the old table. Estimates are still never
+  /// too low, and `error()` rises. If the factor divides the width, a plain sketch that has not decayed
+  /// becomes exactly the one that was built at that size. If not, some counts are put in two columns:
+  /// `error()` and `bounds` allow for that, and `inner_product` refuses the sketch. Afterwards `options()`
+  /// gives `width` and `depth`. Throws std::invalid_argument, changing nothing, unless the factor is from 1
+  /// to `width()`.
+  void fold(CountSetting factor) {
+    const std::uint64_t columns = detail::divide_rounding_up(width(), factor.within("factor", 1, width()));
+    this->state().fold(detail::narrow_cast<std::uint32_t>(columns));
+  }
+
+  /// Folds to the width of a sketch with these options, so that the two merge. Throws IncompatibleSketch,
+  /// changing nothing, if that sketch is wider, or has another depth, update rule or seed.
+  void fold_to(const Options& options) {
+    const detail::count_min::Shape wanted = checked(options);
+    detail::count_min::Shape at_that_width = this->state().shape();
+    at_that_width.width = wanted.width;
+    const std::string seeds = detail::difference("seeds", this->seed(), options.seed);
+    detail::folding::require_foldable(State::kind, wanted.width, width(), "columns",
+                                      seeds.empty() ? at_that_width.mismatch(wanted) : seeds);
+    this->state().fold(wanted.width);
+  }
+
   /// Forgets every count, and keeps the options and the memory.
   void clear() noexcept { this->state().clear(); }
 
@@ -181,7 +207,7 @@ class CountMinSketch : public KeyedSketch<CountMinSketch<Key, H, Counter, Alloca
   /// The number of rows.
   [[nodiscard]] std::size_t depth() const noexcept { return this->state().shape().depth; }
 
-  /// The error that the width delivers, which is at most what was asked for.
+  /// The error that the width delivers, which is at most what was asked for until the sketch is folded.
   [[nodiscard]] double error() const { return this->state().shape().delivered_error(); }
 
   /// The confidence that the depth delivers, which is at least what was asked for.
@@ -197,6 +223,22 @@ class CountMinSketch : public KeyedSketch<CountMinSketch<Key, H, Counter, Alloca
     result.seed = this->seed();
     return result;
   }
+
+  /// It prints as its dimensions, its total and its memory, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open(this->kind)
+        .field("width", width())
+        .field("depth", depth())
+        .field("conservative", options().conservative)
+        .field("total", total())
+        .close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEY(estimate);
+  ROUGHLY_EXPLAIN_WRONG_KEY(bounds);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(estimate_many);
 
  private:
   void require_product(const CountMinSketch& other) const {

@@ -8,6 +8,7 @@
 
 #include "roughly/core/batch/answers.hpp"
 #include "roughly/core/batch/inserts.hpp"
+#include "roughly/core/batch/selection.hpp"
 #include "roughly/core/filter_target.hpp"
 #include "roughly/core/keyed_sketch.hpp"
 #include "roughly/core/storage/allocator_aware.hpp"
@@ -76,9 +77,17 @@ class CountingBloomFilter
 
   /// Writes `contains` of each key to `results`, and returns how many are true. Throws std::invalid_argument
   /// if `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t contains_many(Keys&& keys, Results&& results) const {
     return detail::contains_all(this->key_hasher(), keys, results, this->state());
+  }
+
+  /// Writes the position of each key that `contains` is true for to `positions`, in order, and returns their
+  /// number. Throws std::invalid_argument unless `positions` has an element for each key, wide enough for the
+  /// last.
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::PositionRange Positions>
+  std::size_t select_many(Keys&& keys, Positions&& positions) const {
+    return detail::select_all(this->key_hasher(), keys, positions, this->state());
   }
 
   /// The number of copies of the key. It is too high about as often as an absent key passes, and is never too
@@ -90,7 +99,7 @@ class CountingBloomFilter
 
   /// Writes `count` of each key to `counts`. An element's largest value, such as 255 for a byte, stands for
   /// that many or more. Throws std::invalid_argument if `counts` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<std::uint8_t> Counts>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<std::uint8_t> Counts>
   void count_many(Keys&& keys, Counts&& counts) const {
     detail::count_all(this->key_hasher(), keys, counts, this->state());
   }
@@ -104,14 +113,14 @@ class CountingBloomFilter
 
   /// Writes `erase` of each key to `results`, and returns how many are true. Throws std::invalid_argument if
   /// `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t erase_many(Keys&& keys, Results&& results) {
     return detail::answer_all(this->key_hasher(), keys, results,
                               [this](const auto&... hashes) { return this->state().erase(hashes...); });
   }
 
   /// Erases each key, and returns how many times that took out a copy.
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   std::size_t erase_many(Keys&& keys) {
     return erase_many(keys, detail::NoResults{});
   }
@@ -136,6 +145,9 @@ class CountingBloomFilter
   /// Forgets every key. It keeps the options and the table's memory, and frees that of the extra counts.
   void clear() noexcept { this->state().clear(); }
 
+  /// Gives back the memory of extra counts that have been erased. The table keeps its size.
+  void shrink_to_fit() { this->state().shrink_to_fit(); }
+
   /// Whether it holds no key. It may read the whole table.
   [[nodiscard]] bool empty() const noexcept { return this->state().empty(); }
 
@@ -154,6 +166,26 @@ class CountingBloomFilter
     const detail::FilterTarget target = this->state().target();
     return {.capacity = target.capacity, .false_positive_rate = target.rate, .seed = this->seed()};
   }
+
+  /// It prints as its options, its estimate and its memory, with `<<` or std::format. That reads the whole
+  /// table.
+  void print_to(detail::Line& line) const {
+    line.open(this->kind)
+        .field("capacity", options().capacity)
+        .field("false_positive_rate", options().false_positive_rate)
+        .field("estimate", estimate())
+        .close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEY(contains);
+  ROUGHLY_EXPLAIN_WRONG_KEY(count);
+  ROUGHLY_EXPLAIN_WRONG_KEY(erase);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(contains_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(select_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(count_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(erase_many);
 
  private:
   static detail::FilterTarget target_of(const Options& options) {

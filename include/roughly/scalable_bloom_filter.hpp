@@ -7,10 +7,11 @@
 #include <stdexcept>
 #include <utility>
 
+#include "roughly/bloom_filter.hpp"
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/core/batch/answers.hpp"
+#include "roughly/core/batch/selection.hpp"
 #include "roughly/core/keyed_sketch.hpp"
-#include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/detail/scalable_bloom/state.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
@@ -29,12 +30,15 @@ struct ScalableBloomOptions {
 ///
 /// An insert, and a query for an absent key, probe each layer, and each doubling of the keys adds one. It has
 /// no `merge`, which would add up the rates of the two filters.
-template <class Key, Hasher<Key> H = Hash<Key>, class Allocator = detail::DefaultAllocator>
-class ScalableBloomFilter
-    : public KeyedSketch<ScalableBloomFilter<Key, H, Allocator>, Key, H,
-                         detail::AllocatorAware<detail::scalable_bloom::State<Allocator>>> {
-  using Plan = detail::scalable_bloom::Plan;
-  using State = detail::AllocatorAware<detail::scalable_bloom::State<Allocator>>;
+///
+/// `Layout` is layout::Blocked, layout::Split or layout::Classic. An allocator may stand in its place, and
+/// the layout is then Blocked.
+template <class Key, Hasher<Key> H = Hash<Key>, class Layout = layout::Blocked,
+          class Allocator = typename detail::scalable_bloom::LayoutOrAllocator<Layout>::Allocator>
+class ScalableBloomFilter : public KeyedSketch<ScalableBloomFilter<Key, H, Layout, Allocator>, Key, H,
+                                               detail::scalable_bloom::StateFor<Layout, Allocator>> {
+  using State = detail::scalable_bloom::StateFor<Layout, Allocator>;
+  using Plan = typename State::Plan;
   using Base = KeyedSketch<ScalableBloomFilter, Key, H, State>;
 
  public:
@@ -89,7 +93,7 @@ class ScalableBloomFilter
 
   /// Stops at the first key without room, and returns the number of keys before it. It takes no later key
   /// from a single-pass range.
-  template <detail::KeysFor<Key, H> Keys>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>>
   [[nodiscard]] std::size_t try_insert_many(Keys&& keys) {
     return detail::scalable_bloom::insert_until_full(this->key_hasher(), keys, detail::NoResults{},
                                                      this->state())
@@ -99,7 +103,7 @@ class ScalableBloomFilter
   /// Writes `insert_if_absent` of each key to `results`, and returns how many are true. Throws
   /// std::invalid_argument if `results` is too short. If it throws FilterFull, the results of the keys before
   /// that one are written.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t insert_if_absent_many(Keys&& keys, Results&& results) {
     const auto outcome =
         detail::scalable_bloom::insert_until_full(this->key_hasher(), keys, results, this->state());
@@ -117,13 +121,24 @@ class ScalableBloomFilter
 
   /// Writes `contains` of each key to `results`, and returns how many are true. Throws std::invalid_argument
   /// if `results` is too short.
-  template <detail::KeysFor<Key, H> Keys, detail::ResultsOf<bool> Results>
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::ResultsOf<bool> Results>
   std::size_t contains_many(Keys&& keys, Results&& results) const {
     return detail::contains_all(this->key_hasher(), keys, results, this->state());
   }
 
+  /// Writes the position of each key that `contains` is true for to `positions`, in order, and returns their
+  /// number. Throws std::invalid_argument unless `positions` has an element for each key, wide enough for the
+  /// last.
+  template <detail::KeysFor<Key, H> Keys = std::initializer_list<Key>, detail::PositionRange Positions>
+  std::size_t select_many(Keys&& keys, Positions&& positions) const {
+    return detail::select_all(this->key_hasher(), keys, positions, this->state());
+  }
+
   /// Forgets every key and frees the layers. It keeps the options.
   void clear() noexcept { this->state().clear(); }
+
+  /// Gives back the room that the list of layers has for more. The layers themselves keep their sizes.
+  void shrink_to_fit() { this->state().shrink_to_fit(); }
 
   /// Whether it holds no key.
   [[nodiscard]] bool empty() const noexcept { return this->state().empty(); }
@@ -146,6 +161,26 @@ class ScalableBloomFilter
             .max_bytes = plan.max_bytes == Plan::no_limit ? CountSetting() : CountSetting(plan.max_bytes),
             .seed = this->seed()};
   }
+
+  /// It prints as its options, its layers, its estimate and its memory, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open("ScalableBloomFilter")
+        .field("initial_capacity", options().initial_capacity)
+        .field("false_positive_rate", options().false_positive_rate)
+        .field("layers", layers())
+        .field("estimate", estimate())
+        .close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEY(try_insert);
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert_if_absent);
+  ROUGHLY_EXPLAIN_WRONG_KEY(contains);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(try_insert_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_if_absent_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(contains_many);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(select_many);
 
  private:
   static Plan plan_of(const Options& options) {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "roughly/bloom_filter.hpp"
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/core/format/table_codec.hpp"
 #include "roughly/interop/detail/foreign_format.hpp"
 #include "roughly/interop/detail/parquet_hash.hpp"
@@ -113,7 +114,7 @@ template <class Key, class Allocator>
 
 /// The length of the filter at the start of `bytes`, of which the first 19 are enough. It is for older
 /// files, whose footer has a bloom_filter_offset and no bloom_filter_length.
-inline Result<std::size_t> parquet_filter_length(std::span<const std::byte> bytes) {
+inline Result<std::size_t> parquet_filter_length(ByteSpan bytes) {
   Reader in(bytes);
   const std::size_t bitset_bytes = detail::parquet::read_header(in);
   if (!in.ok()) {
@@ -125,8 +126,7 @@ inline Result<std::size_t> parquet_filter_length(std::span<const std::byte> byte
 /// The filter that `bytes` hold exactly, with any number of blocks, or why they hold none. Bytes after the
 /// last whole block hold no keys, and are dropped.
 template <class Key, class Allocator = detail::DefaultAllocator>
-Result<ParquetBloomFilter<Key, Allocator>> try_from_parquet(std::span<const std::byte> bytes,
-                                                            const Allocator& allocator = {}) {
+Result<ParquetBloomFilter<Key, Allocator>> try_from_parquet(ByteSpan bytes, const Allocator& allocator = {}) {
   Reader in(bytes);
   const std::uint32_t size = detail::parquet::read_header(in);
   if (!detail::require_table<std::byte>(in, size)) {
@@ -146,7 +146,7 @@ Result<ParquetBloomFilter<Key, Allocator>> try_from_parquet(std::span<const std:
 
 /// As try_from_parquet, but throws the FormatError.
 template <class Key, class Allocator = detail::DefaultAllocator>
-[[nodiscard]] ParquetBloomFilter<Key, Allocator> from_parquet(std::span<const std::byte> bytes,
+[[nodiscard]] ParquetBloomFilter<Key, Allocator> from_parquet(ByteSpan bytes,
                                                               const Allocator& allocator = {}) {
   return try_from_parquet<Key>(bytes, allocator).value();
 }

@@ -236,6 +236,12 @@ ROUGHLY_INLINE std::uint8_t any_bits(const Vec<T, N>& a) {
   return any == 0 ? 0 : 1;
 }
 
+/// Returns zero if `present` has every bit of `wanted`, and some other number if not.
+template <class T, std::size_t N>
+ROUGHLY_INLINE std::uint8_t any_missing(const Vec<T, N>& wanted, const Vec<T, N>& present) {
+  return any_bits(wanted & ~present);
+}
+
 /// Returns a mask in which bit i is set if lane i of `a` is at most lane i of `b`.
 template <class T, std::size_t N>
 ROUGHLY_INLINE std::uint64_t lanes_at_most(const Vec<T, N>& a, const Vec<T, N>& b) {

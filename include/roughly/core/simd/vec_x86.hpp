@@ -131,6 +131,12 @@ template <class T, std::size_t N>
   return __builtin_ia32_ucmpq512_mask(Signed8(a.native), Signed8{}, compare_unequal, all_lanes);
 }
 
+template <class T, std::size_t N>
+  requires Avx2Sized<T, N>
+[[ROUGHLY_AVX2]] inline std::uint8_t any_missing(const Vec<T, N>& wanted, const Vec<T, N>& present) {
+  return __builtin_ia32_ptestc256(Signed4(present.native), Signed4(wanted.native)) == 0 ? 1 : 0;
+}
+
 [[ROUGHLY_AVX2]] inline std::uint64_t lanes_at_most(const Vec<std::uint32_t, 8>& a,
                                                     const Vec<std::uint32_t, 8>& b) {
   return narrow_cast<unsigned>(__builtin_ia32_movmskps256(Vec<float, 8>::Native(a.native <= b.native)));

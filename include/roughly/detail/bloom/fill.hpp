@@ -50,8 +50,10 @@ class Fill {
   /// An absent key passes if its bits are set in every round, or if its whole hash is that of another key.
   [[nodiscard]] double false_positive_rate() const {
     const double all_patterns = std::pow(shape.cells_per_segment, shape.segments);
-    const double table_rate = std::pow(passing_patterns_ / all_patterns / geometry_.blocks, geometry_.rounds);
-    return min_of(table_rate + hash_collision_rate(estimate()), 1);
+    const double keys = estimate();
+    const double same_patterns = keys * geometry_.rounds * shape.same_pattern;
+    const double round_rate = ((passing_patterns_ / all_patterns) + same_patterns) / geometry_.blocks;
+    return min_of(std::pow(round_rate, geometry_.rounds) + hash_collision_rate(keys), 1);
   }
 
  private:

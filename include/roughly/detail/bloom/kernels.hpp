@@ -8,6 +8,7 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/batch/pipeline.hpp"
+#include "roughly/core/simd/assembly.hpp"
 #include "roughly/core/simd/dispatch.hpp"
 #include "roughly/detail/bloom/layouts.hpp"
 
@@ -59,33 +60,53 @@ struct Kernels {
     return lacking == 0;
   }
 
-  // With one round, as is usual, only the vector instructions are behind the dispatch. Otherwise the geometry
-  // goes by address: GCC would pack it into a vector register on both paths.
+  /// The same, but stops at the first round that lacks a bit. That is quicker where nearly all keys are
+  /// absent.
+  template <class Isa>
+  ROUGHLY_INLINE static bool has_key_lazily(Isa isa, const std::byte* table, const Geometry& geometry,
+                                            std::uint64_t hash) {
+    const auto passes = [&](std::uint32_t round) ROUGHLY_KERNEL {
+      const auto [offset, pattern] = Layout::locate(hash, round, geometry.blocks);
+      return Layout::lacks(isa, table + offset, pattern) == 0;
+    };
+    if (!passes(0)) [[likely]] {
+      return false;
+    }
+    std::uint32_t round = 1;
+    while (round < geometry.rounds && passes(round)) {
+      ++round;
+    }
+    return round == geometry.rounds;
+  }
+
+  // With one round, as is usual, only the vector instructions are behind the dispatch. The test for that is
+  // not
+  // `== 1`, after which GCC would make its vectors of ones from the number of rounds, anew for each key.
 
   ROUGHLY_INLINE static void insert(std::byte* table, const Geometry& geometry, std::uint64_t hash) {
-    if (geometry.rounds == 1) [[likely]] {
+    if (geometry.rounds < 2) [[likely]] {
       const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
       run_one([](auto isa, auto... args) ROUGHLY_KERNEL { Layout::add(isa, args...); }, table + offset,
               pattern);
     } else {
-      run_one([](auto isa, std::byte* blocks, const Geometry* shape, std::uint64_t key)
-                  ROUGHLY_KERNEL { add_key(isa, blocks, *shape, key); },
-              table, &geometry, hash);
+      run_rounds([](auto isa, std::byte* blocks, const Geometry* shape, std::uint64_t key)
+                     ROUGHLY_KERNEL { add_key(isa, blocks, *shape, key); },
+                 table, &geometry, hash);
     }
   }
 
   ROUGHLY_INLINE static bool contains(const std::byte* table, const Geometry& geometry, std::uint64_t hash) {
-    if (table == nullptr) [[unlikely]] {
-      return false;
+    // These are read before any branch, so that a caller's loop can keep them in registers.
+    const std::uint32_t blocks = geometry.blocks;
+    const std::uint32_t rounds = geometry.rounds;
+    if (table != nullptr && rounds < 2) [[likely]] {
+      const auto [offset, pattern] = Layout::locate(hash, 0, blocks);
+      return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return Layout::lacks(isa, args...) == 0; },
+                     table + offset, pattern);
     }
-    if (geometry.rounds == 1) [[likely]] {
-      const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
-      return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return Layout::lacks(isa, args...); },
-                     table + offset, pattern) == 0;
-    }
-    return run_one([](auto isa, const std::byte* blocks, const Geometry* shape, std::uint64_t key)
-                       ROUGHLY_KERNEL { return has_key(isa, blocks, *shape, key); },
-                   table, &geometry, hash);
+    return run_rounds([](auto isa, const std::byte* cells, const Geometry* shape, std::uint64_t key)
+                          ROUGHLY_KERNEL { return cells != nullptr && has_key(isa, cells, *shape, key); },
+                      table, &geometry, hash);
   }
 
   static void insert(std::byte* table, Geometry geometry, const HashBatch& batch) {
@@ -126,7 +147,11 @@ struct Kernels {
   }
 
   ROUGHLY_INLINE static bool insert_if_absent(std::byte* table, Geometry geometry, std::uint64_t hash) {
-    return run_one(add_if_absent, table, geometry, hash);
+    if (geometry.rounds < 2) [[likely]] {
+      const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
+      return run_one(add_if_lacking, table + offset, pattern);
+    }
+    return run_rounds(add_if_absent, table, geometry, hash);
   }
 
   /// A key that comes twice in the batch is new only the first time, so the keys go in strictly one by one.
@@ -139,6 +164,8 @@ struct Kernels {
   ROUGHLY_INLINE static auto run_one(Kernel kernel, Args... args) {
     if constexpr (Layout::shape.bytes == sizeof(std::uint64_t)) {
       return kernel(Baseline{}, args...);
+    } else if constexpr (LayoutWithAssembly<Layout>) {
+      return dispatch_with_assembly(kernel, args...);
     } else {
       return dispatch_inline(kernel, args...);
     }
@@ -159,6 +186,31 @@ struct Kernels {
   }
 
  private:
+  /// Runs a kernel for a key of several rounds. Where those are rare it stays out of the caller's loop, which
+  /// is then short enough for the compiler to take the checks out of it. The geometry goes by address,
+  /// because GCC would pack it into a vector register on the usual path too.
+  template <class Kernel, class... Args>
+  ROUGHLY_INLINE static auto run_rounds(Kernel kernel, Args... args) {
+    constexpr std::uint32_t usual_cells_per_key = 8;
+    if constexpr (Layout::shape.segments < usual_cells_per_key) {
+      return run_one(kernel, args...);
+    } else {
+      return run_out_of_line(kernel, args...);
+    }
+  }
+
+  template <class Kernel, class... Args>
+  ROUGHLY_OUTLINE static auto run_out_of_line(Kernel kernel, Args... args) {
+    return dispatch_inline(kernel, args...);
+  }
+
+  static constexpr auto add_if_lacking = [](auto isa, std::byte* block,
+                                            std::uint64_t pattern) ROUGHLY_KERNEL {
+    const bool was_lacking = Layout::lacks(isa, block, pattern) != 0;
+    Layout::add(isa, block, pattern);
+    return was_lacking;
+  };
+
   static constexpr auto add_if_absent = [](auto isa, std::byte* table, Geometry geometry, std::uint64_t hash)
                                             ROUGHLY_KERNEL {
                                               const bool was_there = has_key(isa, table, geometry, hash);

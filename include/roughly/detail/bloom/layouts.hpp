@@ -14,6 +14,7 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/simd/dispatch.hpp"
+#include "roughly/detail/bloom/assembly.hpp"
 #include "roughly/detail/bloom/parameters.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom {
@@ -27,24 +28,39 @@ concept BlockLayout = requires(std::byte* block, std::uint64_t word, std::uint32
   { Layout::lacks(Baseline{}, block, word) } -> std::same_as<std::uint8_t>;
 };
 
-/// The layout of a BloomFilter. `fit` changes the smallest sufficient table to one that its format allows.
+/// The layout of a BloomFilter. `fit` changes the smallest sufficient table to one that its format allows,
+/// and `version` is the first version of the saved format that has the layout. `takes_fast_hash` says that it
+/// is accurate with the values of FastHash as they are.
 template <class Layout>
 concept BitLayout = BlockLayout<Layout> && requires(const Parameters& smallest) {
   typename Layout::Word;
   { Layout::kind } -> std::convertible_to<std::string_view>;
+  { Layout::version } -> std::convertible_to<std::uint16_t>;
+  { Layout::takes_fast_hash } -> std::convertible_to<bool>;
   { Layout::fit(smallest) } -> std::same_as<Parameters>;
 };
 
-/// A round's block, as a byte offset, and its pattern. `Hashes` is one hash or a vector of them.
-template <std::uint32_t BlockBytes, class Hashes>
-ROUGHLY_INLINE std::array<Hashes, 2> locate_block(const Hashes& hash, std::uint32_t round,
-                                                  std::uint32_t blocks) {
-  // Each later round works from a new hash, made by a multiplication.
+/// A layout whose `add` and `lacks` also take the tag Avx2Assembly.
+template <class Layout>
+concept LayoutWithAssembly = Layout::has_assembly;
+
+/// The hash that a round works from. Each round after the first has a new one, made by a multiplication.
+/// `Hashes` is one hash or a vector of them.
+template <class Hashes>
+ROUGHLY_INLINE Hashes hash_of_round(const Hashes& hash, std::uint32_t round) {
   Hashes fresh = hash;
   if (round != 0) {
     const Hashes product = hash * Hashes(round_multipliers[round]);
     fresh = product ^ (product >> 32);
   }
+  return fresh;
+}
+
+/// A round's block, as a byte offset, and a pattern whose 64 bits are all independent of that block.
+template <std::uint32_t BlockBytes, class Hashes>
+ROUGHLY_INLINE std::array<Hashes, 2> locate_block(const Hashes& hash, std::uint32_t round,
+                                                  std::uint32_t blocks) {
+  const Hashes fresh = hash_of_round(hash, round);
   // Keys of one block share their top bits. This spreads the low bits, in which they differ, over the top
   // ones. It is close to a multiple of 2^30, or the last word of a block would get some bits more often.
   constexpr std::uint64_t spreader = 0xc035'7aea;
@@ -53,12 +69,18 @@ ROUGHLY_INLINE std::array<Hashes, 2> locate_block(const Hashes& hash, std::uint3
 }
 
 /// The base of a layout that sets one bit in each of the `Words` words of a block. The layout says which with
-/// `mask<Vector>(pattern, first_word)`, which gives the bits of as many words as a vector holds.
+/// `bits<Vector>(pattern, first_word)`, which gives their numbers in as many words as a vector holds, and
+/// with `mask<Vector>`, which gives those words with only these bits set.
 template <class Layout, class WordType, std::uint32_t Words>
 struct OneBitPerWord {
   using Word = WordType;
   static constexpr BlockShape shape{
       .segments = Words, .cells_per_segment = 8 * sizeof(Word), .bytes = Words * sizeof(Word)};
+  static constexpr std::uint16_t version = 1;
+  static constexpr bool takes_fast_hash = false;
+
+  /// Any number of blocks will do.
+  static Parameters fit(const Parameters& smallest) { return smallest; }
 
   template <class Isa>
   ROUGHLY_INLINE static void add(Isa, std::byte* block, std::uint64_t pattern) {
@@ -73,13 +95,18 @@ struct OneBitPerWord {
   template <class Isa>
   ROUGHLY_INLINE static std::uint8_t lacks(Isa, const std::byte* block, std::uint64_t pattern) {
     using Vector = VecOf<Isa, Word, Words>;
-    Vector missing;
-    ROUGHLY_UNROLL
-    for (std::size_t word = 0; word < Words; word += Vector::lanes) {
-      const Vector wanted = little_endian_lanes(Layout::template mask<Vector>(pattern, word));
-      missing = missing | (wanted & ~Vector::load(block + (word * sizeof(Word))));
+    if constexpr (Vector::lanes == Words) {
+      return any_missing(little_endian_lanes(Layout::template mask<Vector>(pattern, 0)), Vector::load(block));
+    } else {
+      // Bringing each chosen bit down to the lowest place takes fewer instructions than making the masks.
+      Vector found = ~Vector();
+      ROUGHLY_UNROLL
+      for (std::size_t word = 0; word < Words; word += Vector::lanes) {
+        const Vector present = little_endian_lanes(Vector::load(block + (word * sizeof(Word))));
+        found = found & (present >> Layout::template bits<Vector>(pattern, word));
+      }
+      return any_missing(Vector(1), found);
     }
-    return any_bits(missing);
   }
 };
 
@@ -94,21 +121,95 @@ struct BytePerWord : OneBitPerWord<BytePerWord<Words>, std::uint64_t, Words> {
 
   template <class Vector>
   ROUGHLY_INLINE static Vector mask(std::uint64_t pattern, std::size_t first_word) {
-    return single_bit(Vector(pattern) >> (Vector::template ramp<8>() + Vector(8 * first_word)));
+    return single_bit(bytes_from<Vector>(pattern, first_word));
   }
 
-  /// Any number of blocks will do.
-  static Parameters fit(const Parameters& smallest) { return smallest; }
+  template <class Vector>
+  ROUGHLY_INLINE static Vector bits(std::uint64_t pattern, std::size_t first_word) {
+    return bytes_from<Vector>(pattern, first_word) & Vector(63);
+  }
+
+ private:
+  /// Has byte `first` of the pattern at the bottom of the first lane, the next byte in the next lane, and so
+  /// on.
+  template <class Vector>
+  ROUGHLY_INLINE static Vector bytes_from(std::uint64_t pattern, std::size_t first) {
+    return Vector(pattern) >> (Vector::template ramp<8>() + Vector(8 * first));
+  }
+};
+
+/// Blocks of eight 32-bit words. The low half of the pattern is multiplied by an odd number for each word,
+/// and the top five bits of the product choose the bit. The numbers are those of Parquet's split-block
+/// filter.
+struct SaltPerWord : OneBitPerWord<SaltPerWord, std::uint32_t, 8> {
+  template <class Vector>
+  ROUGHLY_INLINE static Vector mask(std::uint64_t pattern, std::size_t first_word) {
+    return Vector(1) << bits<Vector>(pattern, first_word);
+  }
+
+  template <class Vector>
+  ROUGHLY_INLINE static Vector bits(std::uint64_t pattern, std::size_t first_word) {
+    return (Vector(narrow_cast<std::uint32_t>(pattern)) * Vector::load(&salts[first_word])) >> 27;
+  }
+
+#if ROUGHLY_ASSEMBLY
+  static constexpr bool has_assembly = true;
+  using OneBitPerWord::add;
+  using OneBitPerWord::lacks;
+
+  ROUGHLY_INLINE static void add(Avx2Assembly, std::byte* block, std::uint64_t pattern) {
+    assembly::add_salted(block, narrow_cast<std::uint32_t>(pattern), salts);
+  }
+  ROUGHLY_INLINE static std::uint8_t lacks(Avx2Assembly, const std::byte* block, std::uint64_t pattern) {
+    return assembly::lacks_salted(block, narrow_cast<std::uint32_t>(pattern), salts) ? 1 : 0;
+  }
+#endif
+
+ private:
+  alignas(shape.bytes) static constexpr std::array<std::uint32_t, 8> salts{
+      0x47b6'137b, 0x4497'4d91, 0x8824'ad5b, 0xa2b7'289d, 0x7054'95c7, 0x2df1'424b, 0x9efc'4947, 0x5c6b'fb31};
+};
+
+/// A block is one AVX2 vector. The hash is its own pattern: there are fewer than 2^32 blocks, so the keys of
+/// one block can have any low half.
+struct Split : SaltPerWord {
+  static constexpr std::string_view kind = "SplitBloomFilter";
+  static constexpr std::string_view scalable_kind = "ScalableSplitBloom";
+  static constexpr std::uint16_t version = 2;
+  static constexpr bool takes_fast_hash = true;
+  static constexpr BlockShape shape = SaltPerWord::shape.with_pattern_bits(32);
+
+  template <class Hashes>
+  ROUGHLY_INLINE static std::array<Hashes, 2> locate(const Hashes& hash, std::uint32_t round,
+                                                     std::uint32_t blocks) {
+    const Hashes fresh = hash_of_round(hash, round);
+    return {scale(fresh, blocks) << std::countr_zero(shape.bytes), fresh};
+  }
 };
 
 /// A block is a cache line of eight words.
 struct Blocked : BytePerWord<8> {
   static constexpr std::string_view kind = "BloomFilter";
+  static constexpr std::string_view scalable_kind = "ScalableBloomFilter";
+
+#if ROUGHLY_ASSEMBLY
+  static constexpr bool has_assembly = true;
+  using BytePerWord::add;
+  using BytePerWord::lacks;
+
+  ROUGHLY_INLINE static void add(Avx2Assembly, std::byte* block, std::uint64_t pattern) {
+    assembly::add_bytes(block, pattern);
+  }
+  ROUGHLY_INLINE static std::uint8_t lacks(Avx2Assembly, const std::byte* block, std::uint64_t pattern) {
+    return assembly::lacks_bytes(block, pattern) ? 1 : 0;
+  }
+#endif
 };
 
 /// A block is one word, so a round sets one bit anywhere in the table.
 struct Classic : BytePerWord<1> {
   static constexpr std::string_view kind = "ClassicBloomFilter";
+  static constexpr std::string_view scalable_kind = "ScalableClassicBloom";
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom

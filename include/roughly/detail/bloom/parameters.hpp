@@ -23,6 +23,12 @@ struct Parameters {
   FilterTarget target;
   Geometry geometry;
 
+  /// The parameters that ask for exactly this table.
+  static Parameters sized_in_bits(Geometry geometry, BlockShape shape) {
+    return {.target = {.capacity = std::uint64_t{geometry.blocks} * shape.cells(), .rate = 0},
+            .geometry = geometry};
+  }
+
   /// A counting filter saves the number of its extra counts in the first word of the padding.
   void write_to(Writer& out, std::uint64_t extra_counts = 0) const {
     target.write_to(out);
@@ -39,13 +45,13 @@ struct Parameters {
         .target = FilterTarget::read_from(in),
         .geometry = {.blocks = in.read<std::uint32_t>(), .rounds = in.read<std::uint32_t>()}};
     const auto [blocks, rounds] = read.geometry;
-    const bool sized_in_bits = std::bit_cast<std::uint64_t>(read.target.rate) == 0 &&
-                               divide_rounding_up(read.target.capacity, shape.cells()) == blocks;
+    const bool is_sized_in_bits = std::bit_cast<std::uint64_t>(read.target.rate) == 0 &&
+                                  divide_rounding_up(read.target.capacity, shape.cells()) == blocks;
     in.require(blocks >= 1 && blocks <= shape.max_blocks(), "the number of blocks, ", blocks,
                ", is out of range");
     in.require(rounds >= 1 && rounds <= max_rounds / shape.segments, "the number of blocks per key, ", rounds,
                ", is out of range");
-    in.require(sized_in_bits || read.target.valid(),
+    in.require(is_sized_in_bits || read.target.valid(),
                "the capacity or the false-positive rate is out of range");
     for (std::size_t at = 0; at < padding; at += sizeof(std::uint64_t)) {
       const auto word = in.read<std::uint64_t>();

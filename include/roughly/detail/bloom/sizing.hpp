@@ -23,6 +23,15 @@ struct BlockShape {
   std::uint32_t segments;
   std::uint32_t cells_per_segment;
   std::uint32_t bytes;
+  /// The chance that two keys of one block have the same pattern, if there are fewer patterns than choices of
+  /// cells. Such keys choose the same cell in every segment.
+  double same_pattern = 0;
+
+  [[nodiscard]] constexpr BlockShape with_pattern_bits(int bits) const {
+    BlockShape shape = *this;
+    shape.same_pattern = 1 / static_cast<double>(std::uint64_t{1} << bits);
+    return shape;
+  }
 
   [[nodiscard]] constexpr std::uint32_t cells() const { return segments * cells_per_segment; }
   [[nodiscard]] constexpr std::uint64_t max_blocks() const {
@@ -83,7 +92,8 @@ ROUGHLY_OUTLINE inline double block_pass_rate(BlockShape shape, double load, dou
   }
   // The total number of keys is fixed, which takes out the part of the variance that is linear in the load.
   const double variance = mean_square - (mean * mean) - (covariance_with_load * covariance_with_load / load);
-  return mean + (deviations_of_margin * std::sqrt(max_of(variance, 0) / blocks));
+  return mean + (load * shape.same_pattern) +
+         (deviations_of_margin * std::sqrt(max_of(variance, 0) / blocks));
 }
 
 /// The fewest blocks that hold `keys` keys at `rate`, when each key touches `rounds` of them.

@@ -10,16 +10,18 @@
 // block.
 //
 // layouts.hpp says which block and which bits, kernels.hpp runs that for one key or for a batch, and
-// sizing.hpp finds the number of blocks and of rounds for a rate.
+// sizing.hpp finds the number of blocks and of rounds for a rate. folding.hpp makes a table smaller.
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "roughly/core/format/table_codec.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/bloom/fill.hpp"
+#include "roughly/detail/bloom/folding.hpp"
 #include "roughly/detail/bloom/kernels.hpp"
 #include "roughly/detail/bloom/layouts.hpp"
 #include "roughly/detail/bloom/parameters.hpp"
@@ -30,6 +32,7 @@ template <BitLayout Layout, class Allocator>
 class State {
  public:
   static constexpr std::string_view kind = Layout::kind;
+  static constexpr bool takes_fast_hash = Layout::takes_fast_hash;
 
   /// An empty filter that has no memory until it is first written.
   State(const Parameters& parameters, const Allocator& allocator)
@@ -78,6 +81,26 @@ class State {
                                          [](const auto& a, const auto& b) ROUGHLY_KERNEL { return a & b; });
   }
 
+  /// Folds the table to so many blocks, which is at most as many as it has. The capacity and the rate that
+  /// were asked for then no longer describe it, so it counts as sized in bits.
+  void fold(std::uint32_t blocks) {
+    const Geometry geometry = parameters_.geometry;
+    if (blocks == geometry.blocks) {
+      return;
+    }
+    State folded(Parameters::sized_in_bits({.blocks = blocks, .rounds = geometry.rounds}, Layout::shape),
+                 allocator());
+    if (table_.data() != nullptr) {
+      folding::Overlaps overlaps(geometry.blocks, blocks);
+      fold_blocks<Layout>(table_.data(), overlaps, folded.table_.overwritable());
+    }
+    *this = std::move(folded);
+  }
+
+  [[nodiscard]] std::uint64_t fold_factor(double rate) const {
+    return largest_fold_factor<Layout>(table_.data(), parameters_.geometry, fill().estimate(), rate);
+  }
+
   [[nodiscard]] Fill<Layout> fill() const {
     Fill<Layout> sums(parameters_.geometry);
     sums.add(table_.cells());
@@ -99,6 +122,7 @@ class State {
   }
 
   void write_to(Writer& out) const {
+    out.require_version(Layout::version);
     parameters_.write_to(out);
     write_table(out, table_);
   }

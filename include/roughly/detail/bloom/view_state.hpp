@@ -15,6 +15,7 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom {
 template <BitLayout Layout>
 struct ViewState {
   static constexpr std::string_view kind = Layout::kind;
+  static constexpr bool takes_fast_hash = Layout::takes_fast_hash;
 
   Bytes table;
   Parameters parameters;
@@ -38,6 +39,7 @@ struct ViewState {
   }
 
   void write_to(Writer& out) const {
+    out.require_version(Layout::version);
     parameters.write_to(out);
     out.write_bytes(table);
   }

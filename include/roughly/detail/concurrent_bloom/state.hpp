@@ -113,6 +113,7 @@ class State {
   using Plain = bloom::State<Layout, Allocator>;
 
   static constexpr std::string_view kind = Layout::kind;
+  static constexpr bool takes_fast_hash = Layout::takes_fast_hash;
 
   /// Takes over the table, and makes sure that it has memory: threads must not race to allocate it.
   explicit State(Plain plain) : plain_(std::move(plain)) { table().writable(); }
@@ -153,6 +154,12 @@ class State {
     }
   }
 
+  /// This replaces the table, and so must not overlap with any other call.
+  void fold(std::uint32_t blocks) { plain_.fold(blocks); }
+
+  /// This reads plain memory, and so must not overlap with a change.
+  [[nodiscard]] std::uint64_t fold_factor(double rate) const { return plain_.fold_factor(rate); }
+
   void clear() noexcept {
     const std::size_t size = table().cells().size();
     for (std::size_t at = 0; at < size; at += word_bytes) {
@@ -185,6 +192,7 @@ class State {
 
   /// Goes through a buffer, so that the checksum sees the bytes that were written.
   void write_to(Writer& out) const {
+    out.require_version(Layout::version);
     parameters().write_to(out);
     out.write_costly(table().size(),
                      [&] { for_each_copied_piece([&](Bytes piece) { out.write_bytes(piece); }); });

@@ -27,6 +27,9 @@ const char* obstacle_to_product(const State& a, const State& b) {
   if (a.shape().conservative) {
     return "conservative counters are not sums of counts";
   }
+  if (a.shape().is_blurred() || b.shape().is_blurred()) {
+    return "one has counts from a fold by a factor that did not divide the width";
+  }
   if (a.shape().width < 2) {
     return "the width is 1, and must be at least 2";
   }

@@ -21,6 +21,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "roughly/core/base/assert.hpp"
 #include "roughly/core/base/errors.hpp"
@@ -29,6 +30,7 @@
 #include "roughly/core/format/table_codec.hpp"
 #include "roughly/core/simd/extremes.hpp"
 #include "roughly/core/storage/table.hpp"
+#include "roughly/detail/count_min/folding.hpp"
 #include "roughly/detail/count_min/rows.hpp"
 #include "roughly/detail/count_min/shape.hpp"
 #include "roughly/detail/decay/rescaling.hpp"
@@ -68,6 +70,7 @@ class State {
     table_.clear();
     total_ = {};
     scale_ = {};
+    shape_.blurred_width = {};
   }
 
   ROUGHLY_INLINE void insert(std::uint64_t hash, std::uint64_t weight = 1) {
@@ -158,7 +161,23 @@ class State {
       }
       mine.total_.value = sum;
       mine.scale_.value.add_loss(theirs.scale().loss);
+      mine.shape_.take_blur_of(theirs.shape_);
     });
+  }
+
+  /// Folds the rows to so many columns, which is at most as many as they have.
+  void fold(std::uint32_t width) {
+    if (width == shape_.width) {
+      return;
+    }
+    State folded(shape_.folded(width, !empty()), allocator());
+    if (table_.data() != nullptr) {
+      const Totals totals = fold_counters(cells(), shape_, folded.table_.overwritable(),
+                                          {.total = total_.value, .scale = scale()});
+      folded.total_.value = totals.total;
+      folded.scale_.value = totals.scale;
+    }
+    *this = std::move(folded);
   }
 
   void multiply(decay::Factor factor) {
@@ -187,16 +206,11 @@ class State {
     return multiplier;
   }
 
-  [[nodiscard]] std::string mismatch(const State& other) const {
-    if (shape_.conservative != other.shape_.conservative) {
-      return "their update rules are conservative and plain";
-    }
-    return difference("widths", shape_.width, other.shape_.width, "depths", shape_.depth, other.shape_.depth);
-  }
+  [[nodiscard]] std::string mismatch(const State& other) const { return shape_.mismatch(other.shape_); }
 
   bool operator==(const State& other) const {
     return mismatch(other).empty() && total_.value == other.total_.value && scale() == other.scale() &&
-           table_ == other.table_;
+           shape_.blurred_width.value == other.shape_.blurred_width.value && table_ == other.table_;
   }
 
   void write_to(Writer& out) const {
@@ -225,12 +239,13 @@ class State {
     state.scale_.value = scale;
     const std::span<Counter> counters = state.table_.overwritable();
     for (std::size_t first = 0; first < counters.size(); first += shape.width) {
+      const std::span<Counter> row = counters.subspan(first, shape.width);
       RowSum sum;
-      read_and_check(in, counters.subspan(first, shape.width), cached_piece_bytes / sizeof(Counter),
-                     [&](auto part) { sum.add(part); });
+      read_and_check(in, row, cached_piece_bytes / sizeof(Counter), [&](auto part) { sum.add(part); });
       in.require(sum.saturated_counters == 0 || !scale.has_fraction(),
                  "a saturated counter has fraction bits");
-      in.require(state.agrees_with_total(sum), "the counters of a row do not agree with the total");
+      in.require(shape.is_blurred() ? state.is_within_total(row) : state.agrees_with_total(sum),
+                 "the counters of a row do not agree with the total");
     }
     return state;
   }
@@ -397,6 +412,14 @@ class State {
     const bool may_fall_short = shape_.conservative || was_decayed() || row.saturated_counters != 0;
     return total_.value == largest<std::uint64_t> || sum == total_.value ||
            (sum < total_.value && may_fall_short);
+  }
+
+  /// A blurred row may add up to anything, but only a counter that saturated before a decay is above the
+  /// total.
+  [[nodiscard]] bool is_within_total(std::span<const Counter> row) const {
+    return std::ranges::all_of(row, [this](Counter count) {
+      return count <= total_.value || (is_narrow && count == largest<Counter> && was_decayed());
+    });
   }
 
   Table<Counter, Allocator>

@@ -46,6 +46,8 @@ class Counters {
     extras_.clear();
   }
 
+  void shrink_to_fit() { extras_.shrink_to_fit(); }
+
   /// Adds 1 to each counter that `pattern` chooses in the block at `offset`. If it throws, none has changed.
   ROUGHLY_OUTLINE void add(std::uint64_t offset, std::uint64_t pattern) {
     const auto chosen = Layout::counters_of(offset, pattern);

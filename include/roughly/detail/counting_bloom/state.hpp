@@ -54,6 +54,7 @@ class State {
   [[nodiscard]] bool has_extra_counts() const noexcept { return counters_.extra_counts() != 0; }
   [[nodiscard]] bool saturated() const { return counters_.any_stuck(); }
   void clear() noexcept { counters_.clear(); }
+  void shrink_to_fit() { counters_.shrink_to_fit(); }
 
   ROUGHLY_INLINE void insert(std::uint64_t hash) {
     // With one round, only the vector instructions need be behind the dispatch.

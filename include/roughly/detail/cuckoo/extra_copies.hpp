@@ -41,6 +41,8 @@ class ExtraCopies {
     total_ = {};
   }
 
+  void shrink_to_fit() { counts_.shrink_to_fit(); }
+
   [[nodiscard]] std::uint64_t count(const Geometry& geometry, std::uint64_t hash) const {
     return counts_.get(id_of(geometry, geometry.locate(hash)));
   }

@@ -59,6 +59,8 @@ class State {
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
   [[nodiscard]] bool has_extra_counts() const noexcept { return !extras_.empty(); }
 
+  void shrink_to_fit() { extras_.shrink_to_fit(); }
+
   void clear() noexcept {
     table_.clear();
     extras_.clear();

@@ -70,6 +70,13 @@ class ExtraCounts {
     }
   }
 
+  /// Moves the entries to the smallest table that holds them. If this throws, it has changed nothing.
+  void shrink_to_fit() {
+    if (cells_for(size()) < cells_.cells().size()) {
+      *this = ExtraCounts(*this, cells_.allocator());
+    }
+  }
+
   /// Raises a count, which stops at `lost_count`. If this throws, it has changed nothing.
   void add(const Id& id, std::uint64_t count) {
     ROUGHLY_ASSERT(count != 0);

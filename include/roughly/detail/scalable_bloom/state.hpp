@@ -1,7 +1,7 @@
 #pragma once
 // The state of a ScalableBloomFilter (Almeida, Baquero, Preguica and Hutchison, 2007).
 //
-// It is a list of blocked Bloom filters, its layers. A query asks every layer. An insert does so too, and
+// It is a list of Bloom filters, its layers. A query asks every layer. An insert does so too, and
 // only if none has the key does it go into the newest, so repeats take no room. When that layer has had its
 // capacity of keys, the next new key makes another, with twice the capacity and 0.85 times the rate. The
 // rates form a geometric series, whose sum stays below the rate that was asked for (plan.hpp).
@@ -14,6 +14,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,7 @@
 #include "roughly/core/batch/answers.hpp"
 #include "roughly/core/batch/combine_answers.hpp"
 #include "roughly/core/batch/inserts.hpp"
+#include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/bloom/state.hpp"
 #include "roughly/detail/scalable_bloom/plan.hpp"
@@ -31,12 +33,16 @@
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::scalable_bloom {
 
 /// It owns several allocations, so AllocatorAware gives it its copying and assignment.
-template <class Allocator>
+template <bloom::BitLayout Layout, class Allocator>
 class State {
-  using Layer = bloom::State<bloom::Blocked, Allocator>;
+  using Layer = bloom::State<Layout, Allocator>;
+  using Layers = std::vector<Layer, Rebound<Allocator, Layer>>;
 
  public:
-  static constexpr std::string_view kind = "ScalableBloomFilter";
+  using Plan = scalable_bloom::Plan<Layout>;
+
+  static constexpr std::string_view kind = Layout::scalable_kind;
+  static constexpr bool takes_fast_hash = Layout::takes_fast_hash;
 
   State(const Plan& plan, const Allocator& allocator) : layers_(allocator), plan_(plan) {}
 
@@ -80,14 +86,34 @@ class State {
   }
 
   void clear() noexcept {
-    layers_.clear();
+    Layers(layers_.get_allocator()).swap(layers_);
     room_ = {};
   }
 
-  /// Asks the newest layer first, since it is the largest.
+  /// Asks the newest layer first, since it is the largest. The first round chooses the same bits in every
+  /// layer, so those are worked out once, and they rule out most layers before any later round is looked at.
   [[nodiscard]] bool contains(std::uint64_t hash) const {
-    return std::any_of(layers_.rbegin(), layers_.rend(),
-                       [hash](const Layer& layer) { return layer.contains(hash); });
+    const auto ask = [](auto isa, const Layer* oldest, const Layer* layer, std::uint64_t key) ROUGHLY_KERNEL {
+      while (layer != oldest) {
+        --layer;
+        if (bloom::Kernels<Layout>::has_key_lazily(isa, layer->table().data(), layer->parameters().geometry,
+                                                   key)) {
+          return true;
+        }
+      }
+      return false;
+    };
+    return dispatch_inline(ask, layers_.data(), layers_.data() + layers_.size(), hash);
+  }
+
+  /// Gives back the room that the list has for further layers.
+  void shrink_to_fit() {
+    if (layers_.capacity() != layers_.size()) {
+      Layers exact(layers_.get_allocator());
+      exact.reserve(layers_.size());
+      std::move(layers_.begin(), layers_.end(), std::back_inserter(exact));
+      layers_.swap(exact);
+    }
   }
 
   void contains(const HashBatch& batch, bool* found) const {
@@ -136,6 +162,7 @@ class State {
   }
 
   void write_to(Writer& out) const {
+    out.require_version(version);
     plan_.write_to(out);
     out.write(narrow_cast<std::uint32_t>(layers_.size()));
     out.write(room_.value);
@@ -159,10 +186,16 @@ class State {
     }
     in.require(state.room_.value < (state.empty() ? 1 : capacity_of(state.layers_.back())),
                "the newest layer has more room than its capacity allows");
+    state.shrink_to_fit();
     return state;
   }
 
  private:
+  /// Version 1 of the format has only blocked layers.
+  static constexpr std::uint16_t version = std::same_as<Layout, bloom::Blocked> ? 1 : 2;
+  /// The buffers for so many keys leave a batch within a small stack.
+  static constexpr std::size_t keys_at_once = 16 * chunk_size;
+
   static std::uint64_t capacity_of(const Layer& layer) noexcept { return layer.parameters().target.capacity; }
 
   [[nodiscard]] std::uint64_t table_bytes() const {
@@ -191,9 +224,43 @@ class State {
 
   /// Asks only the oldest `count` layers.
   void contains_in_first(std::size_t count, const HashBatch& batch, bool* found) const {
-    combine_answers(
-        count, [this](std::size_t index, auto... hashes) { layers_[index].contains(hashes...); }, batch,
-        found);
+    const auto ask = [this](std::size_t index, const HashBatch& hashes, bool* answers) {
+      ask_layer(layers_[index], hashes, answers);
+    };
+    // The keys are hashed once, and not again for each layer.
+    for_each_slice(batch, keys_at_once, [&](const HashBatch& slice, std::size_t first) {
+      alignas(cache_line) std::array<std::uint64_t, keys_at_once> hashes;
+      finish_hashes(slice, hashes.data());
+      combine_answers(count, ask, HashBatch{.words = hashes.data(), .size = slice.size}, found + first);
+    });
+  }
+
+  /// A key is absent from all layers but one at most, so only the few that pass the first round get the
+  /// others.
+  static void ask_layer(const Layer& layer, const HashBatch& batch, bool* found) {
+    ROUGHLY_ASSERT(batch.size <= keys_at_once);
+    const bloom::Geometry geometry = layer.parameters().geometry;
+    bloom::Kernels<Layout>::contains(layer.table().data(), {.blocks = geometry.blocks, .rounds = 1}, batch,
+                                     found);
+    if (geometry.rounds == 1) {
+      return;
+    }
+    std::array<std::uint16_t, keys_at_once> places;
+    std::size_t passed = 0;
+    ROUGHLY_UNROLL_BY(4)
+    for (std::size_t place = 0; place < batch.size; ++place) {
+      places[passed] = narrow_cast<std::uint16_t>(place);
+      passed += std::size_t{found[place]};
+    }
+    std::array<std::uint64_t, keys_at_once> hashes;
+    for (std::size_t i = 0; i < passed; ++i) {
+      hashes[i] = batch[places[i]];
+    }
+    std::array<bool, keys_at_once> answers;
+    layer.contains(HashBatch{.words = hashes.data(), .size = passed}, answers.data());
+    for (std::size_t i = 0; i < passed; ++i) {
+      found[places[i]] = answers[i];
+    }
   }
 
   /// Inserts keys for all of which the newest layer has room. The full layers do not change, so they can be
@@ -219,10 +286,31 @@ class State {
     }
   }
 
-  std::vector<Layer, Rebound<Allocator, Layer>> layers_;
+  Layers layers_;  ///< Each of them has its memory.
   Plan plan_;
   ResetOnMove<std::uint64_t> room_;  ///< How many more keys the newest layer takes.
 };
+
+/// What the third template argument of a ScalableBloomFilter stands for, if it is an allocator.
+template <class Argument>
+struct LayoutOrAllocator {
+  using Blocks = bloom::Blocked;
+  using Allocator = Argument;
+};
+
+/// What it stands for if it is a layout.
+template <class Argument>
+  requires requires { typename Argument::Blocks; }
+struct LayoutOrAllocator<Argument> {
+  using Blocks = typename Argument::Blocks;
+  using Allocator = DefaultAllocator;
+  static_assert(
+      requires { Blocks::scalable_kind; },
+      "the layout of a ScalableBloomFilter is layout::Blocked, layout::Split or layout::Classic");
+};
+
+template <class Layout, class Allocator>
+using StateFor = AllocatorAware<State<typename LayoutOrAllocator<Layout>::Blocks, Allocator>>;
 
 /// How far a batch of inserts got.
 struct Outcome {
@@ -232,9 +320,9 @@ struct Outcome {
 };
 
 /// Inserts up to the first key without room, and writes to `results` whether each of those before it was new.
-template <class Key, class H, KeysFor<Key, H> Keys, class Results, class Allocator>
+template <class Key, class H, KeysFor<Key, H> Keys, class Results, class Layout, class Allocator>
 Outcome insert_until_full(const KeyHasher<Key, H>& hasher, Keys& keys, Results&& results,
-                          State<Allocator>& state) {
+                          State<Layout, Allocator>& state) {
   auto out = writer_for<bool>(keys, results);
   std::size_t were_new = 0;
   std::array<bool, slice_size> was_new;

@@ -13,7 +13,7 @@
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::parquet {
 
 /// Eight bits in one block of 32 bytes, as BloomFilter.md of apache/parquet-format lays down.
-struct Layout : bloom::OneBitPerWord<Layout, std::uint32_t, 8> {
+struct Layout : bloom::SaltPerWord {
   static constexpr std::string_view kind = "ParquetBloomFilter";
 
   /// Arrow reads only powers of two, up to this.
@@ -23,12 +23,6 @@ struct Layout : bloom::OneBitPerWord<Layout, std::uint32_t, 8> {
   ROUGHLY_INLINE static std::array<Hashes, 2> locate(const Hashes& hash, std::uint32_t /*round*/,
                                                      std::uint32_t blocks) {
     return {(multiply_halves(hash >> 32, Hashes(blocks)) >> 32) << std::countr_zero(shape.bytes), hash};
-  }
-
-  template <class Vector>
-  ROUGHLY_INLINE static Vector mask(std::uint64_t pattern, std::size_t first_word) {
-    const Vector salted = Vector(narrow_cast<std::uint32_t>(pattern)) * Vector::load(&salts[first_word]);
-    return Vector(1) << (salted >> 27);
   }
 
   /// The format has one block for each key, however low the rate.
@@ -51,13 +45,8 @@ struct Layout : bloom::OneBitPerWord<Layout, std::uint32_t, 8> {
   }
 
   static bloom::Parameters of_blocks(std::uint32_t blocks) {
-    return {.target = {.capacity = std::uint64_t{blocks} * shape.cells(), .rate = 0},
-            .geometry = {.blocks = blocks, .rounds = 1}};
+    return bloom::Parameters::sized_in_bits({.blocks = blocks, .rounds = 1}, shape);
   }
-
- private:
-  static constexpr std::array<std::uint32_t, 8> salts{0x47b6'137b, 0x4497'4d91, 0x8824'ad5b, 0xa2b7'289d,
-                                                      0x7054'95c7, 0x2df1'424b, 0x9efc'4947, 0x5c6b'fb31};
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::parquet
