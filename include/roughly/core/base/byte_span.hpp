@@ -95,10 +95,8 @@ class BorrowedBytes : public ByteSpan {
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE
 
-/// A ByteSpan owns nothing, so its bytes outlive it.
+// These two own nothing, so their bytes outlive them.
 template <>
 inline constexpr bool std::ranges::enable_borrowed_range<roughly::ByteSpan> = true;
-
-/// The same holds for BorrowedBytes.
 template <>
 inline constexpr bool std::ranges::enable_borrowed_range<roughly::BorrowedBytes> = true;
