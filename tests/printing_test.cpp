@@ -50,6 +50,10 @@ struct Price {
 
 enum class Colour : std::uint8_t { red = 7 };
 
+enum class Tagged : std::uint8_t {};
+
+void print_to(Tagged tag, detail::Line& line) { line.words("#").value(static_cast<int>(tag)); }
+
 struct Commas : std::numpunct<char> {
  protected:
   [[nodiscard]] char do_decimal_point() const override { return ','; }
@@ -79,6 +83,7 @@ TEST_CASE("a number that is a key prints in full") {
   CHECK(key_text(1234.56789) == "1234.56789");
   CHECK(key_text(true) == "true");
   CHECK(key_text(Colour::red) == "7");
+  CHECK(detail::printed(Tagged{7}) == "#7");
 #if defined(__SIZEOF_INT128__)
   CHECK(key_text(-(__int128_t{1} << 100)) == "-1267650600228229401496703205376");
 #endif

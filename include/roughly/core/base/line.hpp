@@ -20,9 +20,13 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 
 class Line;
 
+/// An enum can have no members, so its `print_to` stands beside it.
+template <class T>
+concept PrintableEnum = std::is_enum_v<T> && requires(T value, Line& line) { print_to(value, line); };
+
 /// A type of the library's that says what its line holds.
 template <class T>
-concept Printable = requires(const T& value, Line& line) { value.print_to(line); };
+concept Printable = PrintableEnum<T> || requires(const T& value, Line& line) { value.print_to(line); };
 
 template <class T>
 concept PrintsAsText = requires(const T& text) {
@@ -109,7 +113,9 @@ class Line {
   /// Adds a value of any type, with no name. One that cannot be printed shows as a question mark.
   template <class T>
   Line& value(const T& value) {
-    if constexpr (Printable<T>) {
+    if constexpr (PrintableEnum<T>) {
+      print_to(value, *this);
+    } else if constexpr (Printable<T>) {
       value.print_to(*this);
     } else if constexpr (std::same_as<T, bool>) {
       words(value ? "true" : "false");
