@@ -32,6 +32,11 @@ struct Signature : std::span<const std::uint64_t> {
   friend bool operator==(const Signature& a, const Signature& b) {
     return std::equal(a.begin(), a.end(), b.begin(), b.end());
   }
+
+  /// It prints as its slots.
+  void print_to(detail::Line& line) const {
+    line.open("Signature").field("slots", std::span<const std::uint64_t>(*this)).close();
+  }
 };
 
 /// A fixed-size stand-in for a set, from which its overlap with another is estimated (Broder, 1997). Neither
@@ -95,6 +100,9 @@ class MinHash : public KeyedSketch<MinHash<Key, H, Allocator>, Key, H, detail::m
   /// Forgets every key, and keeps the options and the slots' memory.
   void clear() noexcept { this->state().clear(); }
 
+  /// Frees the list of unsettled slots that single inserts may have allocated. The next one builds it again.
+  void shrink_to_fit() noexcept { this->state().shrink_to_fit(); }
+
   /// Whether it holds no key.
   [[nodiscard]] bool empty() const noexcept { return this->state().empty(); }
 
@@ -145,6 +153,14 @@ class MinHash : public KeyedSketch<MinHash<Key, H, Allocator>, Key, H, detail::m
 
   /// Options that make an empty sketch which merges and compares with this one.
   [[nodiscard]] Options options() const { return {.size = size(), .seed = this->seed()}; }
+
+  /// It prints as its size, its estimate and its memory, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open("MinHash").field("size", size()).field("estimate", estimate()).close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE

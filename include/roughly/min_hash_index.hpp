@@ -13,6 +13,7 @@
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/core/batch/ranges.hpp"
 #include "roughly/core/keyed_sketch.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/detail/min_hash_index/state.hpp"
 #include "roughly/min_hash.hpp"
@@ -58,6 +59,7 @@ class MinHashIndex
 
   using State = detail::AllocatorAware<detail::min_hash_index::State<Id, Allocator>>;
   using Base = KeyedSketch<MinHashIndex, Key, H, State>;
+  using SetList = std::initializer_list<MinHash<Key, H, Allocator>>;
 
  public:
   using Options = MinHashIndexOptions;  ///< What the constructor takes.
@@ -71,6 +73,11 @@ class MinHashIndex
 
     /// Compares both fields.
     bool operator==(const Match&) const = default;
+
+    /// It prints as its fields.
+    void print_to(detail::Line& line) const {
+      line.open("Match").key("id", id).field("similarity", similarity).close();
+    }
   };
 
   using Base::Base;
@@ -111,7 +118,7 @@ class MinHashIndex
   /// the number of ids before that one. Throws std::invalid_argument, changing nothing, if the lengths differ
   /// or any set is incompatible. That check reads both ranges first, so neither may be single-pass.
   template <detail::min_hash_index::IdsOf<Id> Ids = std::initializer_list<Id>,
-            detail::min_hash_index::SetsOf<Key, H> Sets>
+            detail::min_hash_index::SetsOf<Key, H> Sets = SetList>
     requires std::ranges::forward_range<Ids> && std::ranges::forward_range<Sets>
   void insert_many(Ids&& ids, Sets&& sets) {
     const std::size_t count = checked_length(ids, sets);
@@ -122,14 +129,15 @@ class MinHashIndex
 
   /// As `insert_many`, but stops at the first id that is taken, and returns the number of ids before it.
   template <detail::min_hash_index::IdsOf<Id> Ids = std::initializer_list<Id>,
-            detail::min_hash_index::SetsOf<Key, H> Sets>
+            detail::min_hash_index::SetsOf<Key, H> Sets = SetList>
     requires std::ranges::forward_range<Ids> && std::ranges::forward_range<Sets>
   [[nodiscard]] std::size_t try_insert_many(Ids&& ids, Sets&& sets) {
     checked_length(ids, sets);
     return insert_until_taken(ids, sets);
   }
 
-  /// Removes an entry, and returns whether it was there. Its memory is kept for later inserts.
+  /// Removes an entry, and returns whether it was there. Its memory is kept for later inserts, or until
+  /// `shrink_to_fit`.
   template <detail::ConvertedKey<Id> I = Id>
   bool erase(const I& id) {
     return this->state().erase(checked_id(id));
@@ -156,15 +164,26 @@ class MinHashIndex
   /// proportion to the bands and the candidates.
   template <class A>
   [[nodiscard]] std::vector<Match> query(const MinHash<Key, H, A>& set) const {
-    std::vector<Match> matches;
-    for (const auto& [similarity, row] : this->state().matches(fingerprints_of(set).view())) {
-      matches.push_back({.id = this->state().id(row), .similarity = similarity});
-    }
-    return matches;
+    return best_matches(set, threshold(), size());
+  }
+
+  /// The same, with another threshold. The bands stay those of the index's own, so below that ever more pairs
+  /// are missed, as `recall` tells. Throws std::invalid_argument unless the threshold is from 0 to 1.
+  template <class A>
+  [[nodiscard]] std::vector<Match> query(const MinHash<Key, H, A>& set, double threshold) const {
+    return best_matches(set, detail::checked_share("threshold", threshold), size());
+  }
+
+  /// The `count` most similar candidates, best first, whether or not they reach the threshold. An entry that
+  /// shares no band with the set is no candidate, so there may be fewer. Throws std::invalid_argument for a
+  /// negative count.
+  template <class A>
+  [[nodiscard]] std::vector<Match> nearest(const MinHash<Key, H, A>& set, CountSetting count) const {
+    return best_matches(set, 0, count.within("count", 0, detail::largest<std::uint64_t>));
   }
 
   /// The `query` of each set of any input range.
-  template <detail::min_hash_index::SetsOf<Key, H> Sets>
+  template <detail::min_hash_index::SetsOf<Key, H> Sets = SetList>
   [[nodiscard]] std::vector<std::vector<Match>> query_many(Sets&& sets) const {
     std::vector<std::vector<Match>> all;
     detail::for_each_item(sets, [&](const auto& set, std::size_t) {
@@ -177,11 +196,42 @@ class MinHashIndex
   /// The id of every entry that agrees with the set in a whole band, once each, however similar it is.
   template <class A>
   [[nodiscard]] std::vector<Id> candidates(const MinHash<Key, H, A>& set) const {
-    std::vector<Id> ids;
-    for (const auto row : this->state().candidates(fingerprints_of(set).view())) {
-      ids.push_back(this->state().id(row));
+    std::vector<Id> found;
+    for (const auto candidate : this->state().candidates(fingerprints_of(set).view())) {
+      found.push_back(this->state().id(candidate.second()));
     }
-    return ids;
+    return found;
+  }
+
+  /// A key for each band, which is the same on every platform. Two sets are candidates if they have a key in
+  /// common, so sorting these on disk or sending them between hosts finds the candidates of a corpus that no
+  /// index could hold. The keys of different bands differ. An empty set matches nothing, and has no keys.
+  template <class A>
+  [[nodiscard]] std::vector<std::uint64_t> band_keys(const MinHash<Key, H, A>& set) const {
+    const auto fingerprints = fingerprints_of(set);
+    std::vector<std::uint64_t> keys(set.empty() ? 0 : bands());
+    for (std::size_t band = 0; band < keys.size(); ++band) {
+      keys[band] = this->state().banding().key(fingerprints.view(), band);
+    }
+    return keys;
+  }
+
+  /// The groups of two or more entries that are connected by matches, directly or through others. Each group
+  /// is sorted by id, and the groups by their first ids, so the order of the inserts does not matter. If `Id`
+  /// has no `<`, the stored order takes its place.
+  ///
+  /// Apart from sorting the ids, it takes time in proportion to the entries and bands, however many entries
+  /// are alike. For that, where over 1,024 entries agree in a band and many of them do not match, only the
+  /// likely pairs among them are compared. Equal signatures are always in one group.
+  [[nodiscard]] std::vector<std::vector<Id>> clusters() const {
+    return this->state().clustering().template groups<Id>(
+        [this](auto row) -> const Id& { return this->state().id(row); });
+  }
+
+  /// A copy of every entry's id, in the order of the inserts, except that the last entry takes the place of
+  /// one that is erased.
+  [[nodiscard]] std::vector<Id> ids() const {
+    return {this->state().ids().begin(), this->state().ids().end()};
   }
 
   /// Inserts all the other's entries. Throws IncompatibleSketch unless both have the same options and hasher,
@@ -201,6 +251,9 @@ class MinHashIndex
 
   /// Removes every entry, and frees the memory of their signatures and bands.
   void clear() noexcept { this->state().clear(); }
+
+  /// Gives back the memory that erased entries have left, by building the index anew beside itself.
+  void shrink_to_fit() { this->state() = State(this->state().rebuilt()); }
 
   /// Whether it has no entry.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
@@ -228,6 +281,25 @@ class MinHashIndex
     return {.threshold = threshold(), .size = this->state().slots(), .seed = this->seed()};
   }
 
+  /// It prints as its options, its number of entries and its memory, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open("MinHashIndex")
+        .field("threshold", threshold())
+        .field("size", this->state().slots())
+        .field("bands", bands())
+        .field("rows", rows())
+        .field("entries", size())
+        .close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_VALUE(insert, Id, detail::ConvertedKey<Given, Id>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(try_insert, Id, detail::ConvertedKey<Given, Id>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(erase, Id, detail::ConvertedKey<Given, Id>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(contains, Id, detail::ConvertedKey<Given, Id>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(insert_many, Id, detail::min_hash_index::IdsOf<Given, Id>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(try_insert_many, Id, detail::min_hash_index::IdsOf<Given, Id>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(erase_many, Id, detail::min_hash_index::IdsOf<Given, Id>);
+
  private:
   static State state_for(const Options& options, const Allocator& allocator) {
     const double threshold = options.threshold.within("threshold", 0, 1);
@@ -251,9 +323,10 @@ class MinHashIndex
 
   template <class A>
   void require_fitting(const MinHash<Key, H, A>& set) const {
-    const std::string reason = this->state().slots() == set.size()
-                                   ? this->key_hasher().mismatch(detail::Access::keys(set))
-                                   : detail::difference("sizes", this->state().slots(), set.size());
+    const std::string reason =
+        this->state().slots() == set.size()
+            ? this->key_hasher().mismatch(detail::Access::keys(set))
+            : detail::difference("sizes", std::size_t{this->state().slots()}, set.size());
     if (!reason.empty()) {
       detail::fail<IncompatibleSketch>("cannot use this MinHashIndex with this MinHash: ", reason,
                                        ", and must be the same");
@@ -265,6 +338,21 @@ class MinHashIndex
       const MinHash<Key, H, A>& set) const {
     require_fitting(set);
     return {set.empty() ? Signature() : set.signature(), set.size()};
+  }
+
+  template <class A>
+  [[nodiscard]] std::vector<Match> best_matches(const MinHash<Key, H, A>& set, double least_similarity,
+                                                std::uint64_t most) const {
+    auto found = this->state().matches(fingerprints_of(set).view(), least_similarity);
+    found.resize(detail::narrow_cast<std::size_t>(detail::min_of(most, found.size())));
+    const std::uint32_t slots = this->state().slots();
+    std::vector<Match> matches;
+    matches.reserve(found.size());
+    for (const auto pair : found) {
+      matches.push_back({.id = this->state().id(pair.second()),
+                         .similarity = detail::min_hash_index::similarity_of(slots - pair.first(), slots)});
+    }
+    return matches;
   }
 
   /// Checks that there is one fitting set for each id, and returns their number.

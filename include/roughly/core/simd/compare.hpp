@@ -91,6 +91,16 @@ ROUGHLY_INLINE Vec<T, N> where_equal(const Vec<T, N>& a, std::type_identity_t<T>
   return where_equal(a, Vec<T, N>(value));
 }
 
+/// Combines all the lanes into one number, by a commutative and associative operation on vectors.
+template <std::size_t Distance = 1, class T, std::size_t N, class Combine>
+ROUGHLY_INLINE T fold_lanes(const Vec<T, N>& a, [[maybe_unused]] Combine combine) {
+  if constexpr (Distance >= N) {
+    return a[0];
+  } else {
+    return fold_lanes<2 * Distance>(combine(a, shuffle<PartnerLane<Distance>>(a, a)), combine);
+  }
+}
+
 /// Says "yes" where a byte is from `Low` to `High`.
 template <std::uint8_t Low, std::uint8_t High, std::size_t N>
 ROUGHLY_INLINE Vec<std::uint8_t, N> where_between(const Vec<std::uint8_t, N>& a) {

@@ -68,6 +68,8 @@ class State {
     open_slots_.release();
   }
 
+  void shrink_to_fit() noexcept { open_slots_.release(); }
+
   ROUGHLY_INLINE void insert(std::uint64_t hash) {
     if (complete()) [[likely]] {
       offer(table_.present().data(), locate(hash, size()));

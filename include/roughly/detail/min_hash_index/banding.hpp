@@ -1,6 +1,7 @@
 #pragma once
 // How a MinHashIndex cuts signatures into bands.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -56,6 +57,32 @@ struct Banding {
       hash = (hash + fingerprint) * golden_step;
     }
     return narrow_cast<std::uint32_t>(hash >> 32);
+  }
+
+  /// Returns a wider and stronger hash of one band, which users keep. docs/format-composed.md defines it.
+  [[nodiscard]] std::uint64_t key(Fingerprints signature, std::size_t band) const {
+    std::uint64_t hash = mix_seed(band);
+    for (const std::uint32_t fingerprint : band_of(signature, band)) {
+      hash = mix<std::uint64_t>(hash ^ fingerprint);
+    }
+    return hash;
+  }
+
+  /// Whether two signatures agree in a whole band. Equal tags only make that very likely.
+  [[nodiscard]] ROUGHLY_OUTLINE bool agree_in_a_band(Fingerprints a, Fingerprints b) const {
+    for (std::size_t band = 0; band < bands; ++band) {
+      if (std::equal(band_of(a, band).begin(), band_of(a, band).end(), band_of(b, band).begin())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// The same, for signatures that are known to differ in so many slots. Fewer of those than there are bands
+  /// must leave a band whole.
+  [[nodiscard]] ROUGHLY_INLINE bool agree_in_a_band(Fingerprints a, Fingerprints b,
+                                                    std::uint32_t differing) const {
+    return differing < bands || agree_in_a_band(a, b);
   }
 
  private:

@@ -20,6 +20,7 @@
 #include "roughly/core/simd/dispatch.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/min_hash_index/paged_rows.hpp"
+#include "roughly/detail/min_hash_index/walk.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::min_hash_index {
 
@@ -29,7 +30,7 @@ class ChainedRows {
   static constexpr Row max_rows = Row{1} << 31;
 
   ChainedRows(std::size_t data_words, std::size_t tables, const Allocator& allocator)
-      : rows_(data_words + (tables * link_words), allocator),
+      : rows_(data_words + link_words(tables), allocator),
         buckets_(0, allocator),
         data_words_(data_words),
         tables_(tables) {}
@@ -45,8 +46,13 @@ class ChainedRows {
   [[nodiscard]] Allocator allocator() const { return buckets_.allocator(); }
   [[nodiscard]] Row size() const noexcept { return size_.value; }
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return rows_.heap_bytes() + buckets_.heap_bytes(); }
-  [[nodiscard]] std::size_t row_words() const noexcept { return data_words_ + (tables_ * link_words); }
+  [[nodiscard]] std::size_t row_words() const noexcept { return data_words_ + link_words(tables_); }
   [[nodiscard]] const std::uint32_t* data(Row row) const noexcept { return rows_[row]; }
+
+  /// For each table, the row that follows this one in its chain, or `no_row`.
+  [[nodiscard]] ROUGHLY_INLINE const Row* next(Row row) const noexcept { return rows_[row] + data_words_; }
+  /// For each table, the row that comes before it, or `no_row`.
+  [[nodiscard]] const Row* previous(Row row) const noexcept { return next(row) + tables_; }
 
   void clear() noexcept {
     rows_.clear();
@@ -88,15 +94,39 @@ class ChainedRows {
     }
   }
 
-  /// Calls `visit(table, row)` for each row that has `tag_for(table)`, in the tables from `first` to before
-  /// `end`.
-  template <class TagFor, class Visit>
-  void find(std::size_t first, std::size_t end, TagFor tag_for, Visit visit) const {
-    for_each_bucket(first, size() == 0 ? first : end, tag_for, [&](std::size_t table, std::size_t at) {
-      for (Row row = buckets_.data()[at].row(); row != no_row; row = links(row, table)[next]) {
-        visit(table, row);
+  /// Returns the first row of the chain that has this tag in one table, or `no_row`.
+  [[nodiscard]] Row first_with(std::size_t table, std::uint32_t tag) const {
+    Row first = no_row;
+    if (size() != 0) {
+      first = dispatch([this, table, tag](auto isa)
+                           ROUGHLY_KERNEL { return buckets_.data()[probe(isa, table, tag)].row(); });
+    }
+    return first;
+  }
+
+  /// Calls `visit(isa, row)` for each row that has `tag_for(table)` in any of the tables before `end`. Most
+  /// such rows are visited once, however many of the tags they have. Before that, `announce(row)` is called
+  /// with the rows that head the chains, to prefetch them.
+  template <class TagFor, class Announce, class Visit>
+  void find_any(std::size_t end, TagFor tag_for, Announce announce, Visit visit) const {
+    for (std::size_t first = 0; first < end && size() != 0; first += Cursors::capacity) {
+      Cursors cursors(min_of(Cursors::capacity, end - first));
+      Row announced = no_row;
+      for_each_bucket(first, first + cursors.size(), tag_for, [&](std::size_t table, std::size_t at) {
+        const Row head = buckets_.data()[at].row();
+        cursors.start(table - first, head);
+        if (head != no_row && head != announced) {
+          announce(announced = head);
+        }
+      });
+      if (announced != no_row) {
+        dispatch([&](auto isa) ROUGHLY_KERNEL {
+          cursors.walk(
+              isa, [&](Row row) ROUGHLY_KERNEL { return next(row) + first; },
+              [&](Row row) ROUGHLY_KERNEL { visit(isa, row); });
+        });
       }
-    });
+    }
   }
 
  private:
@@ -110,16 +140,16 @@ class ChainedRows {
   };
   using Buckets = Table<Bucket, Allocator>;
 
-  // For each table, a row's data is followed by the numbers of its two neighbours in that table's chain.
-  static constexpr std::size_t next = 0;
-  static constexpr std::size_t previous = 1;
-  static constexpr std::size_t link_words = 2;
   static constexpr std::uint32_t line_buckets = cache_line / sizeof(Bucket);
 
-  Row* links(Row row, std::size_t table) noexcept { return rows_[row] + data_words_ + (table * link_words); }
-  [[nodiscard]] const Row* links(Row row, std::size_t table) const noexcept {
-    return rows_[row] + data_words_ + (table * link_words);
+  /// A row's data is followed by its `next` and its `previous` rows. A walk reads whole vectors of the
+  /// former.
+  static std::size_t link_words(std::size_t tables) noexcept {
+    return max_of(2 * tables, Cursors::most_lanes);
   }
+
+  Row* next_links(Row row) noexcept { return rows_[row] + data_words_; }
+  Row* previous_links(Row row) noexcept { return next_links(row) + tables_; }
 
   /// Returns the first bucket of the cache line where the search for a tag starts.
   [[nodiscard]] std::size_t home_of(std::uint32_t tag) const noexcept {
@@ -182,24 +212,25 @@ class ChainedRows {
   /// A row's tags wait in its `next` words until it is linked.
   template <class TagFor>
   void stage(Row row, TagFor tag_for) {
-    Row* own = links(row, 0);
-    for (std::size_t table = 0; table < tables_; ++table, own += link_words) {
-      const std::uint32_t tag = tag_for(table);
-      prefetch(table, tag);
-      own[next] = tag;
+    Row* const tags = next_links(row);
+    for (std::size_t table = 0; table < tables_; ++table) {
+      tags[table] = tag_for(table);
+      prefetch(table, tags[table]);
     }
   }
 
   /// Puts a staged row at the head of its chain in each table.
   void link(Row row) noexcept {
     dispatch([this, row](auto isa) ROUGHLY_KERNEL {
-      Row* own = links(row, 0);
-      for (std::size_t table = 0; table < tables_; ++table, own += link_words) {
-        const std::uint32_t tag = own[next];
-        own[next] = std::exchange(buckets_.present()[probe(isa, table, tag)], Bucket::of(tag, row)).row();
-        own[previous] = no_row;
-        if (own[next] != no_row) {
-          links(own[next], table)[previous] = row;
+      Row* const own = next_links(row);
+      for (std::size_t table = 0; table < tables_; ++table) {
+        const std::uint32_t tag = own[table];
+        const Row follower =
+            std::exchange(buckets_.present()[probe(isa, table, tag)], Bucket::of(tag, row)).row();
+        own[table] = follower;
+        own[tables_ + table] = no_row;
+        if (follower != no_row) {
+          previous_links(follower)[table] = row;
         }
       }
     });
@@ -209,14 +240,15 @@ class ChainedRows {
   template <class TagFor>
   void unlink(Row row, TagFor tag_for) {
     for_each_bucket(0, tables_, tag_for, [&](std::size_t table, std::size_t at) {
-      const Row* const own = links(row, table);
-      if (own[next] != no_row) {
-        links(own[next], table)[previous] = own[previous];
+      const Row follower = next(row)[table];
+      const Row forerunner = previous(row)[table];
+      if (follower != no_row) {
+        previous_links(follower)[table] = forerunner;
       }
-      if (own[previous] != no_row) {
-        links(own[previous], table)[next] = own[next];
-      } else if (own[next] != no_row) {
-        buckets_.present()[at] = Bucket::of(buckets_.data()[at].tag(), own[next]);
+      if (forerunner != no_row) {
+        next_links(forerunner)[table] = follower;
+      } else if (follower != no_row) {
+        buckets_.present()[at] = Bucket::of(buckets_.data()[at].tag(), follower);
       } else {
         free_bucket(table, at - (table * table_size_.value));
       }

@@ -5,12 +5,13 @@
 // with a chance of about J^r, so similar sets are likely to agree in some band and others in none. There is a
 // hash table for each band, from the band's tag, which is a hash of its slots, to the entries that have that
 // tag. A query looks its own tags up, which gives the candidates, and compares its signature with those
-// alone.
+// alone. walk.hpp gathers the candidates, and clusters.hpp groups all the entries.
 //
 // An entry is a row of fingerprints, 32 bits for each slot, and an id. One more table finds a row by its id.
 // Rows are numbered without gaps: the last one takes the place of one that is erased.
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -28,15 +29,11 @@
 #include "roughly/detail/min_hash/state.hpp"
 #include "roughly/detail/min_hash_index/banding.hpp"
 #include "roughly/detail/min_hash_index/chained_rows.hpp"
+#include "roughly/detail/min_hash_index/clusters.hpp"
 #include "roughly/detail/min_hash_index/fingerprints.hpp"
+#include "roughly/detail/min_hash_index/sorted_pairs.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::min_hash_index {
-
-/// A candidate, and the share of its fingerprints that the query has too.
-struct ScoredRow {
-  double similarity = 0;
-  Row row = no_row;
-};
 
 template <class Id, class Allocator>
 class State {
@@ -63,11 +60,12 @@ class State {
 
   [[nodiscard]] Allocator allocator() const { return rows_.allocator(); }
   [[nodiscard]] double threshold() const noexcept { return threshold_; }
-  [[nodiscard]] std::size_t slots() const noexcept { return slots_; }
+  [[nodiscard]] std::uint32_t slots() const noexcept { return slots_; }
   [[nodiscard]] Banding banding() const noexcept { return banding_; }
   [[nodiscard]] Row size() const noexcept { return rows_.size(); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
   [[nodiscard]] const Id& id(Row row) const noexcept { return ids_[row]; }
+  [[nodiscard]] std::span<const Id> ids() const noexcept { return ids_; }
   [[nodiscard]] bool contains(const Id& id) const { return find(id) != no_row; }
 
   [[nodiscard]] std::size_t heap_bytes() const noexcept {
@@ -107,39 +105,66 @@ class State {
     return row != no_row;
   }
 
-  /// Returns the rows that agree with the signature in a whole band, in order. An empty set has none.
-  [[nodiscard]] std::vector<Row> candidates(Fingerprints signature) const {
-    std::vector<Row> found;
-    rows_.find(
-        0, signature[0] == 0 ? 0 : banding_.bands,
+  /// Returns the rows that agree with the signature in a whole band and reach the threshold, each after the
+  /// number of slots in which it differs. They are sorted, and so the best comes first. An empty set has
+  /// none.
+  [[nodiscard]] std::vector<Pair> matches(Fingerprints signature, double threshold) const {
+    const std::uint32_t most_differing = slots_ - least_agreeing(threshold, slots_);
+    std::vector<Pair> found;
+    rows_.find_any(
+        is_empty(signature) ? 0 : banding_.bands,
         [&](std::size_t band) { return banding_.tag(signature, band); },
-        [&](std::size_t band, Row row) {
-          if (found.empty() || found.back() != row) {
-            prefetch_entry(row);
-            const Fingerprints wanted = banding_.band_of(signature, band);
-            if (std::equal(wanted.begin(), wanted.end(), banding_.band_of(fingerprints(row), band).begin())) {
-              found.push_back(row);
-            }
+        [this](Row row) { prefetch_entry(row); },
+        [&](auto isa, Row row) ROUGHLY_KERNEL {
+          const Fingerprints entry = fingerprints(row);
+          const std::uint32_t differing = slots_ - count_agreeing(isa, signature, entry);
+          if (differing <= most_differing && banding_.agree_in_a_band(signature, entry, differing)) {
+            append(found, Pair::of(differing, row));
           }
         });
-    std::sort(found.begin(), found.end());
+    // Rows are found from the highest down, so copies of one set are now sorted already.
+    std::reverse(found.begin(), found.end());
+    sort_pairs(found);
     found.erase(std::unique(found.begin(), found.end()), found.end());
     return found;
   }
 
-  /// Returns the candidates that reach the threshold, best first, and in the order of rows where they tie.
-  [[nodiscard]] std::vector<ScoredRow> matches(Fingerprints signature) const {
-    std::vector<ScoredRow> found;
-    for (const Row row : candidates(signature)) {
-      const double similarity = static_cast<double>(count_agreeing(signature, fingerprints(row))) / slots_;
-      if (similarity >= threshold_) {
-        found.push_back({.similarity = similarity, .row = row});
+  /// Returns the rows that agree with the signature in a whole band, in order, each after a 0.
+  [[nodiscard]] std::vector<Pair> candidates(Fingerprints signature) const {
+    std::vector<Pair> found = matches(signature, 0);
+    for (Pair& pair : found) {
+      pair = Pair::of(0, pair.second());
+    }
+    sort_pairs(found);
+    return found;
+  }
+
+  /// Returns every row in the order of its id, or in its stored order if ids have none.
+  [[nodiscard]] std::vector<Row> rows_by_id() const {
+    std::vector<Row> order(size());
+    for (Row row = 0; row < size(); ++row) {
+      order[row] = row;
+    }
+    if constexpr (std::totally_ordered<Id>) {
+      if (!std::is_sorted(ids_.begin(), ids_.end())) {
+        std::sort(order.begin(), order.end(), [this](Row a, Row b) { return ids_[a] < ids_[b]; });
       }
     }
-    std::sort(found.begin(), found.end(), [](const ScoredRow& a, const ScoredRow& b) {
-      return a.similarity != b.similarity ? a.similarity > b.similarity : a.row < b.row;
-    });
-    return found;
+    return order;
+  }
+
+  [[nodiscard]] Clustering<Rows> clustering() const {
+    return Clustering<Rows>(rows_, banding_, slots_, least_agreeing(threshold_, slots_), rows_by_id());
+  }
+
+  /// Returns the same entries, in no more memory than they would have taken without any erasures.
+  [[nodiscard]] State rebuilt() const {
+    State state(threshold_, slots_, allocator());
+    state.ids_.reserve(size());
+    for (Row row = 0; row < size(); ++row) {
+      state.insert(ids_[row], fingerprints(row));
+    }
+    return state;
   }
 
   [[nodiscard]] std::string mismatch(const State& other) const {
@@ -220,6 +245,9 @@ class State {
     return narrow_cast<std::uint32_t>(KeyHasher<Id, Hash<Id>>({}, default_seed)(id) >> 32);
   }
 
+  /// Keeps the growth of a vector out of the kernel that fills it.
+  ROUGHLY_OUTLINE static void append(std::vector<Pair>& pairs, Pair pair) { pairs.push_back(pair); }
+
   [[nodiscard]] Fingerprints fingerprints(Row row) const { return {rows_.data(row), slots_}; }
 
   ROUGHLY_INLINE void prefetch_entry(Row row) const {
@@ -235,11 +263,11 @@ class State {
   [[nodiscard]] Row find(const Id& id) const { return find(id, tag_of(id)); }
 
   [[nodiscard]] Row find(const Id& id, std::uint32_t tag) const {
-    Row found = no_row;
-    rows_.find(
-        banding_.bands, banding_.bands + 1, [tag](std::size_t) { return tag; },
-        [&](std::size_t, Row row) { found = same_key(ids_[row], id) ? row : found; });
-    return found;
+    Row row = rows_.first_with(banding_.bands, tag);
+    while (row != no_row && !same_key(ids_[row], id)) {
+      row = rows_.next(row)[banding_.bands];
+    }
+    return row;
   }
 
   /// The last entry takes the number of the one that is removed.
