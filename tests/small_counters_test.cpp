@@ -46,9 +46,13 @@ struct Counted {
 
 using Key = std::uint64_t;
 using Hll = HyperLogLog<Key, Hash<Key>, Counted<std::byte>>;
+using Theta = ThetaSketch<Key, Hash<Key>, Counted<std::byte>>;
 
 /// What a 64-bit std::vector of the rows takes when it has no spare capacity.
 std::size_t exact_vector(std::size_t rows) { return 24 + (8 * rows); }
+
+/// The same when push_back has grown it by doubling.
+std::size_t grown_vector(std::size_t rows) { return exact_vector(std::bit_ceil(rows)); }
 
 template <class Sketch>
 Sketch filled_with(const std::vector<Key>& keys) {
@@ -158,4 +162,14 @@ TEST_CASE("A distinct counter's memory_bytes is what its allocator lent, before 
   for (const int precision : {4, 7, 9, 14}) {
     is_weighed_truly<Hll>({.precision = precision});
   }
+}
+
+TEST_CASE("A theta sketch of 1 to 40 keys takes no more than a vector of them") {
+  stays_small<Theta>(exact_vector, grown_vector);
+}
+
+TEST_CASE("A theta sketch's memory_bytes is what its allocator lent, before and after shrinking") {
+  is_weighed_truly<Theta>({.size = 5});
+  is_weighed_truly<Theta>({.size = 1000});
+  is_weighed_truly<Theta>({.share = 0.1});
 }

@@ -345,22 +345,47 @@ TEST_CASE("No operation takes theta sketches of different seeds or hashers") {
 }
 
 TEST_CASE("A theta sketch's memory follows its keys, up to 16 bytes for each of its size") {
-  Theta looped;
-  for (std::size_t count = 1; count <= 40; ++count) {
-    CAPTURE(count);
-    looped.insert(count);
-    // The object is larger than a vector, which a sketch of under five keys cannot make up for.
-    const std::size_t limit = count < 5 ? sizeof(Theta) + (8 * count) : (24 + (8 * count)) * 3 / 2;
-    CHECK(looped.memory_bytes() <= limit);
-    CHECK(theta_of({}, count).memory_bytes() <= limit);
-    CHECK(deserialize<Theta>(serialize(looped)).memory_bytes() <= limit);
-    CHECK(laws::merged(looped, looped).memory_bytes() <= limit);
-  }
-  const Theta full = laws::filled(Theta(), numbers(50'000));
-  CHECK(full.memory_bytes() == sizeof(Theta) + (16 * 4096));
-  CHECK(Theta(full).memory_bytes() == sizeof(Theta) + (8 * 4096));
+  const Theta looped = laws::filled(Theta(), numbers(40));
+  Theta full = laws::filled(Theta(), numbers(50'000));
+  constexpr std::size_t fixed = sizeof(Theta) + 24;  // The block has a header of three words.
+  CHECK(full.memory_bytes() == fixed + (16 * 4096));
+  CHECK(Theta(full).memory_bytes() == fixed + (8 * 4096));
+  full.shrink_to_fit();
+  CHECK(full.memory_bytes() == fixed + (8 * 4096));
   CHECK((full & looped).memory_bytes() <= looped.memory_bytes());
   CHECK(serialized_size(full) < 4096 * 50 / 8 + 100);
+}
+
+TEST_CASE("Folding gives exactly the theta sketch that was made with the smaller size or share") {
+  for (const std::size_t count : std::vector<std::size_t>{0, 1, 2, 3, 40, 100, 601, 5000}) {
+    const Words keys = numbers(count);
+    for (const int factor : {1, 2, 3, 25, 300}) {
+      CAPTURE(count, factor);
+      const auto check = [&](const ThetaOptions& before, const ThetaOptions& after) {
+        Theta folded = laws::filled(Theta(before), keys);
+        folded.fold(factor);
+        CHECK(laws::identical(folded, laws::filled(Theta(after), keys)));
+        CHECK(laws::identical(Theta(folded.options()), Theta(after)));
+        folded.clear();
+        CHECK(laws::identical(folded, Theta(after)));
+      };
+      check({.size = 600}, {.size = 600 / factor});
+      check({.share = 0.5}, {.share = 0.5 / factor});
+    }
+  }
+}
+
+TEST_CASE("A theta sketch refuses a bad factor, and stays as it was") {
+  const Theta before = laws::filled(Theta({.size = 600}), numbers(1000));
+  Theta sketch = before;
+  throws<std::invalid_argument>("factor is 0; it must be from 1 to 300", [&] { sketch.fold(0); });
+  throws<std::invalid_argument>("factor is -2; it must be from 1 to 300", [&] { sketch.fold(-2); });
+  throws<std::invalid_argument>("factor is 600; it must be from 1 to 300", [&] { sketch.fold(600); });
+  throws<std::invalid_argument>("factor is 7; it must divide the size, which is 600",
+                                [&] { sketch.fold(7); });
+  CHECK(laws::identical(sketch, before));
+  throws<std::invalid_argument>("factor is 3; it must be from 1 to 2",
+                                [] { Theta({.share = 2.5e-12}).fold(3); });
 }
 
 TEST_CASE("A theta sketch stays in its memory resource, and a failed allocation changes nothing") {

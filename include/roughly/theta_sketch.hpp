@@ -135,9 +135,7 @@ class ThetaSketch
 
   /// About how many distinct keys the set has, in constant time. It is unbiased and never negative, and its
   /// relative standard error is about sqrt((1 - `theta()`) / `retained()`).
-  [[nodiscard]] double estimate() const noexcept {
-    return detail::opaque(static_cast<double>(retained()) / theta());
-  }
+  [[nodiscard]] double estimate() const noexcept { return detail::opaque(this->state().estimate()); }
 
   /// A range that holds the true count with at least this probability, even if few hashes or none are left.
   /// Throws std::invalid_argument unless `confidence` is above 0 and below 1.
@@ -168,7 +166,22 @@ class ThetaSketch
     return this->state().containment(checked("compare", other)).bounds(checked(confidence));
   }
 
-  /// Forgets every key, frees the memory, and returns to the size or share that it was made or loaded with.
+  /// Divides the size or the share by `factor`, which gives exactly the sketch that was made so and saw the
+  /// same keys. `options` and `clear` then go by the new one. Throws std::invalid_argument, changing nothing,
+  /// unless `factor` divides `size()` and leaves at least 2, or leaves a share of at least 1e-12.
+  void fold(CountSetting factor) {
+    const detail::theta::Sizing smaller = this->state().sizing().divided_by(factor);
+    if (factor != 1) {
+      this->state().fold_to(smaller);
+    }
+  }
+
+  /// Frees the room that inserts have kept for more, which leaves 8 bytes for each hash. A later insert may
+  /// allocate it again.
+  void shrink_to_fit() { this->state().shrink_to_fit(); }
+
+  /// Forgets every key, frees the memory, and returns to the size or share that it was made, loaded or folded
+  /// with.
   void clear() noexcept { this->state().clear(); }
 
   /// Whether the set is known to have no key. One whose keys all missed the sample is not empty, although its

@@ -63,6 +63,10 @@ void for_each_entry(Sample sample, Visit visit) {
 /// that `a` and `b` have in it, until that returns false.
 template <class Visit>
 void for_each_stretch(Sample a, Sample b, Visit visit) {
+  if (!a.has_gaps && !b.has_gaps && a.slots.size() + b.slots.size() <= piece_size) {
+    visit(a.slots, b.slots);
+    return;
+  }
   Cursor left_cursor(a);
   Cursor right_cursor(b);
   while (true) {

@@ -62,7 +62,19 @@ class Sizing {
 
   /// The highest theta of a sketch that has seen a key.
   [[nodiscard]] std::uint64_t highest_theta() const noexcept {
-    return min_of(static_cast<std::uint64_t>(share() * 0x1p63), max_theta);
+    return is_share() ? min_of(static_cast<std::uint64_t>(share() * 0x1p63), max_theta) : max_theta;
+  }
+
+  /// The sizing that keeps one in `factor` of what this one does. It checks a user's factor.
+  [[nodiscard]] Sizing divided_by(const CountSetting& factor) const {
+    if (is_share()) {
+      const auto most = static_cast<std::uint64_t>(share() / min_share);
+      return of_share(max_of(share() / static_cast<double>(factor.within("factor", 1, most)), min_share));
+    }
+    if (size() % factor.within("factor", 1, size() / min_size) != 0) {
+      fail("factor is ", factor.value(), "; it must divide the size, which is ", size());
+    }
+    return of_size(size() / factor);
   }
 
   auto operator<=>(const Sizing&) const = default;

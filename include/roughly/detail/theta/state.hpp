@@ -28,6 +28,7 @@
 #include <utility>
 
 #include "roughly/core/batch/hash_batch.hpp"
+#include "roughly/core/simd/sort.hpp"
 #include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/detail/theta/codec.hpp"
 #include "roughly/detail/theta/entries.hpp"
@@ -45,39 +46,15 @@ class Parts {
   static constexpr std::string_view kind = "ThetaSketch";
 
   /// An empty sketch, which has no memory.
-  Parts(Sizing sizing, const Allocator& allocator)
-      : entries_(0, allocator), sizing_(sizing), full_sizing_(sizing) {}
+  Parts(Sizing sizing, const Allocator& allocator) : entries_(sizing, allocator) {}
 
-  /// The sketch of a list of all the entries below `theta`. It keeps what `sizing` allows of them.
-  Parts(Sizing sizing, std::uint64_t theta, Entries<Allocator> list)
-      : entries_(std::move(list)), theta_(theta), sizing_(sizing), full_sizing_(sizing) {
-    if (!empty() && theta_ > sizing.highest_theta()) {
-      theta_ = sizing.highest_theta();
-      entries_.set_list_length(entries_.slots_below(theta_).size());
-    }
-    if (count() > sizing.size()) {
-      theta_ = entries_.slots()[sizing.size()];
-      entries_.set_list_length(sizing.size());
-    }
-    if (entries_.capacity() > count() + (count() / 8)) {
-      entries_.become_list(count());
-    }
-  }
+  /// The sketch of a list of all the entries below its theta. It keeps what the sizing allows of them.
+  explicit Parts(Entries<Allocator> list) : entries_(std::move(list)) { entries_.cut_to_sizing(); }
 
-  Parts(const Parts& other, const Allocator& allocator)
-      : entries_(other.entries_, other.count(), allocator),
-        theta_(other.theta_),
-        sizing_(other.sizing_),
-        full_sizing_(other.full_sizing_) {}
-
-  Parts(Parts&& other) noexcept
-      : entries_(std::move(other.entries_)),
-        theta_(std::exchange(other.theta_, max_theta)),
-        sizing_(std::exchange(other.sizing_, other.full_sizing_)),
-        full_sizing_(other.full_sizing_) {}
+  Parts(const Parts& other, const Allocator& allocator) : entries_(other.entries_, allocator) {}
 
   ROUGHLY_INLINE void insert(std::uint64_t hash) {
-    if (entry_of(hash) < theta_) [[unlikely]] {
+    if (entry_of(hash) < entries_.gate()) [[unlikely]] {
       add(entry_of(hash));
     }
   }
@@ -85,7 +62,12 @@ class Parts {
   /// If an allocation fails, the sketch has a prefix of the batch.
   void insert(const HashBatch& batch) {
     std::size_t done = 0;
-    if (empty() && sizing_.is_share()) {
+    if (batch.size <= short_list && entries_.is_new_with_room_for(batch.size)) {
+      std::array<std::uint64_t, 2 * chunk_size> passed;
+      start_list(passed.data(), min_of(entries_below(batch, max_theta, passed.data()), batch.size));
+      return;
+    }
+    if (empty() && sizing().is_share()) {
       insert(batch[done++]);  // The first key lowers theta to the share, so that few of the others pass.
     } else if (empty() && size() > 2 * short_list && batch.size / 2 >= size()) {
       done = try_shortcut(batch);
@@ -99,96 +81,109 @@ class Parts {
   void merge(const Parts& other) {
     // When many sketches are merged into one, each of the later ones has few entries that are low enough.
     constexpr std::size_t cost_of_insert = 4;  // As a multiple of an entry's cost in `united`.
-    const Sample theirs = other.sample_below(min_of(theta_, other.theta_));
-    if (sizing_ <= other.sizing_ && theta_ <= other.theta_ && count() > short_list &&
-        theirs.slots.size() <= count() / cost_of_insert) {
-      if (!theirs.slots.empty()) {
-        reserve(count() + theirs.slots.size());  // After this, nothing can fail.
-        add_all(theirs.slots);
+    if (count() > short_list && sizing() <= other.sizing() && theta() <= other.theta()) {
+      const std::span<const std::uint64_t> theirs = other.entries_.slots_below(theta());
+      if (theirs.size() <= count() / cost_of_insert) {
+        if (!theirs.empty()) {
+          reserve(count() + theirs.size());  // After this, nothing can fail.
+          add_all(theirs);
+        }
+        return;
       }
-    } else {
-      replace_with(united(other));
     }
+    replace_with(united(other));
   }
 
   /// This and the next two give a list, in memory from this sketch's allocator.
   [[nodiscard]] Parts united(const Parts& other) const {
-    const Sizing sizing = (std::min)(sizing_, other.sizing_);
-    const std::uint64_t theta = min_of(theta_, other.theta_);
+    const Limits both = limits_with(other);
+    const auto write = [&](std::span<std::uint64_t> out) {
+      return write_union(sample_below(both.theta), other.sample_below(both.theta), out);
+    };
     // One entry more than the size is enough to give the new theta.
-    Entries<Allocator> list(min_of(count() + other.count(), sizing.size() + 1), allocator());
-    list.set_list_length(write_union(sample_below(theta), other.sample_below(theta), list.block()));
-    return result(sizing, theta, std::move(list));
+    return written(both, min_of(count() + other.count(), both.sizing.size() + 1), write);
   }
 
   [[nodiscard]] Parts intersected(const Parts& other) const {
-    const Sizing sizing = (std::min)(sizing_, other.sizing_);
+    Limits both = limits_with(other);
     if (empty() || other.empty()) {
-      return result(sizing, max_theta, {0, allocator()});
+      both.theta = max_theta;
     }
-    return count() <= other.count() ? selected(*this, other, Wanted::shared, sizing)
-                                    : selected(other, *this, Wanted::shared, sizing);
+    return count() <= other.count() ? selected(*this, other, Wanted::shared, both)
+                                    : selected(other, *this, Wanted::shared, both);
   }
 
   [[nodiscard]] Parts without(const Parts& other) const {
-    return empty() ? Parts(*this, allocator()) : selected(*this, other, Wanted::unshared, sizing_);
+    return empty() ? Parts(*this, allocator())
+                   : selected(*this, other, Wanted::unshared,
+                              {sizing(), full_sizing(), min_of(theta(), other.theta())});
   }
 
   /// Takes the contents of `other`, which has an equal allocator.
-  void replace_with(Parts other) noexcept {
-    entries_.take(other.entries_);
-    theta_ = other.theta_;
-    sizing_ = other.sizing_;
+  void replace_with(Parts other) noexcept { entries_.swap(other.entries_); }
+
+  /// Becomes the sketch that has the same keys, and was made with a sizing that is not larger.
+  void fold_to(Sizing smaller) { replace_with(Parts(smaller, allocator()).united(*this)); }
+
+  void shrink_to_fit() {
+    if (entries_.capacity() > count()) {
+      entries_.become_list(entries_.limits(), count());
+    }
   }
 
   [[nodiscard]] Ratio similarity(const Parts& other) const {
     if (empty() || other.empty()) {
       return {.part = 0, .whole = empty() && other.empty() ? 0U : 1U};
     }
-    const std::uint64_t theta = min_of(theta_, other.theta_);
-    const Overlap overlap = overlap_of(sample_below(theta), other.sample_below(theta));
-    return {.part = overlap.shared, .whole = overlap.left + overlap.right - overlap.shared, .theta = theta};
+    const std::uint64_t lower = min_of(theta(), other.theta());
+    const Overlap overlap = overlap_of(sample_below(lower), other.sample_below(lower));
+    return {.part = overlap.shared, .whole = overlap.left + overlap.right - overlap.shared, .theta = lower};
   }
 
   [[nodiscard]] Ratio containment(const Parts& other) const {
     if (empty() || other.empty()) {
       return {.part = 0, .whole = empty() ? 0U : 1U};
     }
-    const std::uint64_t theta = min_of(theta_, other.theta_);
-    const Overlap overlap = overlap_of(sample_below(theta), other.sample_below(theta));
-    return {.part = overlap.shared, .whole = overlap.left, .theta = theta};
+    const std::uint64_t lower = min_of(theta(), other.theta());
+    const Overlap overlap = overlap_of(sample_below(lower), other.sample_below(lower));
+    return {.part = overlap.shared, .whole = overlap.left, .theta = lower};
   }
 
-  void clear() noexcept {
-    entries_.release();
-    theta_ = max_theta;
-    sizing_ = full_sizing_;
-  }
+  void clear() noexcept { entries_.clear(); }
 
   /// Saved bytes do not hold the full sizing. A loader that knows of a larger one passes it here.
-  void raise_full_sizing(Sizing full) noexcept { full_sizing_ = (std::max)(full_sizing_, full); }
+  void raise_full_sizing(Sizing full) {
+    if (full > full_sizing()) {
+      entries_.set_limits({sizing(), full, theta()});
+    }
+  }
 
-  [[nodiscard]] bool empty() const noexcept { return theta_ == max_theta && count() == 0; }
-  [[nodiscard]] std::size_t count() const noexcept { return entries_.count(); }
-  [[nodiscard]] std::size_t size() const noexcept { return sizing_.size(); }
-  [[nodiscard]] std::uint64_t theta() const noexcept { return theta_; }
-  [[nodiscard]] Sizing sizing() const noexcept { return sizing_; }
-  [[nodiscard]] Sizing full_sizing() const noexcept { return full_sizing_; }
+  [[nodiscard]] double estimate() const noexcept {
+    return entries_.is_bare() ? static_cast<double>(count())
+                              : static_cast<double>(count()) / share_below(theta());
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return theta() == max_theta && count() == 0; }
+  [[nodiscard]] ROUGHLY_INLINE std::size_t count() const noexcept { return entries_.count(); }
+  [[nodiscard]] std::size_t size() const noexcept { return sizing().size(); }
+  [[nodiscard]] std::uint64_t theta() const noexcept { return entries_.theta(); }
+  [[nodiscard]] Sizing sizing() const noexcept { return entries_.sizing(); }
+  [[nodiscard]] Sizing full_sizing() const noexcept { return entries_.full_sizing(); }
   [[nodiscard]] Sample sample() const noexcept { return {entries_.slots(), entries_.is_table()}; }
   [[nodiscard]] Allocator allocator() const { return entries_.allocator(); }
-  [[nodiscard]] std::size_t heap_bytes() const noexcept { return entries_.block().size_bytes(); }
+  [[nodiscard]] std::size_t heap_bytes() const noexcept { return entries_.heap_bytes(); }
 
   bool operator==(const Parts& other) const {
-    return sizing_ == other.sizing_ && theta_ == other.theta_ && count() == other.count() &&
+    return sizing() == other.sizing() && theta() == other.theta() && count() == other.count() &&
            have_same_entries(sample(), other.sample());
   }
 
   void write_to(Writer& out) const {
     out.require_version(2);
-    sizing_.write_to(out);
-    out.write(theta_);
+    sizing().write_to(out);
+    out.write(theta());
     out.write(narrow_cast<std::uint32_t>(count()));
-    write_entries(out, sample(), count(), theta_);
+    write_entries(out, sample(), count(), theta());
   }
 
   static Result<AllocatorAware<Parts>> read_from(Reader& in, const Allocator& allocator) {
@@ -202,34 +197,47 @@ class Parts {
     if (!in.ok() || !require_entries(in, count, theta)) {
       return in.error();
     }
-    Entries<Allocator> list(count, allocator);
-    read_entries(in, list.block(), theta);
+    Entries<Allocator> list({.sizing = sizing, .theta = theta}, count, allocator);
+    read_entries(in, list.block().first(count), theta);
     if (!in.ok()) {
       return in.error();
     }
     list.set_list_length(count);
-    return AllocatorAware<Parts>(Parts(sizing, theta, std::move(list)));
+    return AllocatorAware<Parts>(Parts(std::move(list)));
   }
 
  private:
-  [[nodiscard]] Sample sample_below(std::uint64_t theta) const noexcept {
-    return {entries_.slots_below(theta), entries_.is_table()};
+  /// The sketch of the list that `write` puts in a span of `most` entries, and whose length it returns. A
+  /// short one is written on the stack, so that it is allocated once and at its exact length.
+  template <class Write>
+  [[nodiscard]] Parts written(const Limits& limits, std::size_t most, Write write) const {
+    std::array<std::uint64_t, 2 * short_list> buffer;
+    if (most <= buffer.size()) {
+      const Sorted entries(buffer.data(), write(std::span(buffer.data(), most)));
+      return Parts(Entries<Allocator>(limits, entries, allocator()));
+    }
+    Entries<Allocator> list(limits, most, allocator());
+    list.set_list_length(write(list.block()));
+    return Parts(std::move(list));
   }
 
-  /// The result of a set operation, which is cleared to the same sizing as this sketch.
-  [[nodiscard]] Parts result(Sizing sizing, std::uint64_t theta, Entries<Allocator> list) const {
-    Parts parts(sizing, theta, std::move(list));
-    parts.full_sizing_ = full_sizing_;
-    return parts;
+  [[nodiscard]] ROUGHLY_INLINE Sample sample_below(std::uint64_t limit) const noexcept {
+    return {entries_.slots_below(limit), entries_.is_table()};
+  }
+
+  /// The limits of a union or an intersection, which is cleared to the same sizing as this sketch.
+  [[nodiscard]] ROUGHLY_INLINE Limits limits_with(const Parts& other) const {
+    return {(std::min)(sizing(), other.sizing()), full_sizing(), min_of(theta(), other.theta())};
   }
 
   /// The sketch of the wanted entries of `a`, in this one's memory.
-  [[nodiscard]] Parts selected(const Parts& a, const Parts& b, Wanted wanted, Sizing sizing) const {
-    const std::uint64_t theta = min_of(a.theta_, b.theta_);
-    const Sample candidates = a.sample_below(theta);
-    Entries<Allocator> list(min_of(a.count(), candidates.slots.size()), allocator());
-    list.set_list_length(write_selection(candidates, b.sample_below(theta), wanted, list.block().data()));
-    return result(sizing, theta, std::move(list));
+  [[nodiscard]] Parts selected(const Parts& a, const Parts& b, Wanted wanted, const Limits& limits) const {
+    const std::uint64_t lower = min_of(a.theta(), b.theta());
+    const Sample candidates = a.sample_below(lower);
+    const auto write = [&](std::span<std::uint64_t> out) {
+      return write_selection(candidates, b.sample_below(lower), wanted, out.data());
+    };
+    return written(limits, min_of(a.count(), candidates.slots.size()), write);
   }
 
   /// Most of the entries that a new sketch takes from a long batch are pushed out again by later ones. So
@@ -242,11 +250,11 @@ class Parts {
         narrow_cast<std::size_t>(min_of<std::uint64_t>(batch.size, most_keys_per_entry * size()));
     const std::size_t margin = (size() / 16) + short_list;
     const std::uint64_t guess = max_theta / keys * (size() + margin);
-    Parts trial(sizing_, allocator());
-    trial.theta_ = guess;
+    Parts trial(*this, allocator());
+    trial.entries_.set_theta(guess);
     trial.reserve(size());
     trial.add_batch(batch.slice(0, keys));
-    if (trial.theta_ == guess) {
+    if (trial.theta() == guess) {
       return 0;
     }
     replace_with(std::move(trial));
@@ -258,24 +266,49 @@ class Parts {
     std::array<std::uint64_t, capacity> passed;
     for_each_slice(batch, capacity, [&](const HashBatch& slice, std::size_t /*first*/) {
       // Any beyond the size of the slice are repeats, from the padding of its last chunk.
-      const std::size_t count = min_of(entries_below(slice, theta_, passed.data()), slice.size);
+      const std::size_t count = min_of(entries_below(slice, theta(), passed.data()), slice.size);
       // A few first entries are sorted at once, unless theta has yet to be lowered to the share.
-      const bool is_first = entries_.count() == 0 && theta_ <= sizing_.highest_theta();
+      const bool is_first = entries_.count() == 0 && theta() <= sizing().highest_theta();
       if (is_first && count <= min_of(short_list, size())) {
-        entries_.assign(passed.data(), count);
+        start_list(passed.data(), count);
       } else {
         add_all({passed.data(), count});
       }
     });
   }
 
-  /// Adds an entry that is below theta.
+  /// Gives a sketch without entries those among `count` values, which have their `sorting_room`.
+  ROUGHLY_INLINE void start_list(std::uint64_t* values, std::size_t count) {
+    sort_numbers(values, count);
+    const auto length = static_cast<std::size_t>(std::unique(values, values + count) - values);
+    Entries<Allocator> list(entries_.limits(), Sorted(values, length), allocator());
+    entries_.swap(list);
+  }
+
+  /// Adds an entry that has passed the gate.
   ROUGHLY_OUTLINE void add(std::uint64_t entry) {
-    if (has_room()) [[likely]] {
+    if (entries_.is_bare()) {
+      add_to_bare(entry);
+    } else if (has_room()) [[likely]] {
       dispatch_inline([](auto isa, Parts* self, std::uint64_t added)
-                          ROUGHLY_KERNEL { self->add_to_table(isa, self->entries_.table(), added); },
+                          ROUGHLY_KERNEL { self->entries_.add_to_table(isa, self->entries_.table(), added); },
                       this, entry);
-    } else if (!entries_.is_table() && (count() < short_list || size() <= short_list)) {
+    } else {
+      add_slowly(entry);
+    }
+  }
+
+  ROUGHLY_OUTLINE void add_to_bare(std::uint64_t entry) {
+    if (!entries_.try_add_to_bare(entry)) [[unlikely]] {
+      add_slowly(entry);
+    }
+  }
+
+  ROUGHLY_OUTLINE void add_slowly(std::uint64_t entry) {
+    if (entry >= theta()) {
+      return;  // The gate of a bare list lets every entry pass.
+    }
+    if (!entries_.is_table() && (count() < short_list || size() <= short_list)) {
       add_to_list(entry);
     } else {
       make_room_and_add(entry);
@@ -290,7 +323,7 @@ class Parts {
         next = dispatch([](auto isa, Parts* self, const std::uint64_t* at, const std::uint64_t* stop)
                             ROUGHLY_KERNEL { return self->add_while_room(isa, at, stop); },
                         this, next, end);
-      } else if (const std::uint64_t entry = *next++; entry < theta_) {
+      } else if (const std::uint64_t entry = *next++; entry < entries_.gate()) {
         add(entry);
       }
     }
@@ -301,37 +334,31 @@ class Parts {
                                                      const std::uint64_t* end) {
     const auto table = entries_.table();
     for (; next != end && table.has_room(); ++next) {
-      if (*next < theta_) [[likely]] {
-        add_to_table(isa, table, *next);
+      if (*next < entries_.gate()) [[likely]] {
+        entries_.add_to_table(isa, table, *next);
       }
     }
     return next;
   }
 
-  template <class Isa>
-  ROUGHLY_INLINE void add_to_table(Isa isa, OrderedTable<std::uint64_t> table, std::uint64_t entry) {
-    table.insert(isa, entry);
-    if (table.count() > size()) {
-      theta_ = table.take_largest(isa);
-    }
-  }
-
-  /// A sketch's first key always comes here, so this is where theta is lowered to the share.
-  ROUGHLY_OUTLINE void add_to_list(std::uint64_t entry) {
-    const std::uint64_t theta = empty() ? sizing_.highest_theta() : theta_;
-    const std::size_t length = count();
-    const std::size_t place = count_below(entries_.slots(), entry);
-    if (entry >= theta || (place < length && entries_.slots()[place] == entry)) {
-      theta_ = theta;
-    } else if (place == size()) {
-      theta_ = entry;
-    } else if (length == size()) {
-      theta_ = entries_.slots().back();
-      entries_.set_list_length(length - 1);
-      entries_.insert_at(place, entry, length);
+  /// A sketch's first key always comes here, so this is where theta is lowered to the share. In each case,
+  /// only the first step can fail.
+  void add_to_list(std::uint64_t entry) {
+    const Sorted list = entries_.slots();
+    const std::size_t most = size();
+    const std::uint64_t limit = list.empty() && empty() ? sizing().highest_theta() : theta();
+    const std::size_t place = count_below(list, entry);
+    if (entry >= limit || (place < list.size() && list[place] == entry)) {
+      entries_.set_theta(limit);
+    } else if (place == most) {
+      entries_.set_theta(entry);
+    } else if (list.size() == most) {
+      entries_.set_theta(list.back());
+      entries_.set_list_length(most - 1);
+      entries_.insert_at(place, entry, most);
     } else {
-      entries_.insert_at(place, entry, size());
-      theta_ = theta;
+      entries_.insert_at(place, entry, min_of(most, short_list));
+      entries_.set_theta(limit);
     }
   }
 
@@ -345,21 +372,18 @@ class Parts {
     if (entries_.is_table() && entries_.capacity() >= OrderedTable<std::uint64_t>::words_for(needed)) {
       return false;
     }
-    entries_.become_table(min_of(needed + (needed / 2), size()), theta_);
+    entries_.become_table(min_of(needed + (needed / 2), size()));
     return true;
   }
 
-  ROUGHLY_OUTLINE void make_room_and_add(std::uint64_t entry) {
+  void make_room_and_add(std::uint64_t entry) {
     if (!reserve(count() + 1)) {
-      entries_.table().spread(theta_);
+      entries_.table().spread(theta());
     }
-    add_to_table(Baseline(), entries_.table(), entry);
+    entries_.add_to_table(Baseline(), entries_.table(), entry);
   }
 
   Entries<Allocator> entries_;
-  std::uint64_t theta_ = max_theta;
-  Sizing sizing_;       ///< A union or an intersection may have lowered this.
-  Sizing full_sizing_;  ///< The sketch has this again once it is cleared or moved from.
 };
 
 template <class Allocator>

@@ -195,8 +195,9 @@ Result<theta::State<Allocator>> read_image(Reader& in, SizingOf sizing_of, const
   if (!in.ok() || !in.require_items(preamble.entry_bytes(), 1)) {
     return in.error();
   }
-  theta::Entries<Allocator> list(preamble.count, allocator);
-  const std::span<std::uint64_t> entries = list.block();
+  theta::Entries<Allocator> list({.sizing = sizing_of(preamble.count), .theta = preamble.theta},
+                                 preamble.count, allocator);
+  const std::span<std::uint64_t> entries = list.block().first(preamble.count);
   if (preamble.version == compressed_version) {
     read_differences(in, entries, preamble.width);
   } else {
@@ -211,7 +212,7 @@ Result<theta::State<Allocator>> read_image(Reader& in, SizingOf sizing_of, const
     return in.error();
   }
   list.set_list_length(entries.size());
-  return theta::State<Allocator>(sizing_of(preamble.count), preamble.theta, std::move(list));
+  return theta::State<Allocator>(std::move(list));
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::datasketches_theta
