@@ -1,10 +1,11 @@
-// The three structures that answer "is this word in the set?".
+// The structures that answer "is this word in the set?".
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <roughly/bloom_filter.hpp>
 #include <roughly/counting_bloom_filter.hpp>
 #include <roughly/cuckoo_filter.hpp>
+#include <roughly/static_filter.hpp>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,22 @@ std::vector<std::string> unseen_words(std::size_t count) {
   return words;
 }
 
+std::vector<WordId> each_word_once(const Corpus& corpus) {
+  std::vector<WordId> ids(corpus.words().size());
+  std::iota(ids.begin(), ids.end(), WordId{0});
+  return ids;
+}
+
+template <class Filter>
+Report report_on_membership(const Filter& seen, const Corpus& corpus, double speed) {
+  const auto words = corpus.words();
+  const Question present{"Distinct words recognised?", format_count(count_found(seen, words)),
+                         format_count(words.size())};
+  const Question absent{"Of 100,000 unseen words?", format_count(count_found(seen, unseen_words(100'000))),
+                        "0"};
+  return {std::string(Filter::kind), {present, absent}, seen.memory_bytes(), corpus.set_bytes(), speed};
+}
+
 }  // namespace
 
 Report run_bloom_filter(const Corpus& corpus) {
@@ -34,12 +51,19 @@ Report run_bloom_filter(const Corpus& corpus) {
   roughly::BloomFilter<std::string> seen({.capacity = words.size(), .false_positive_rate = 0.01});
   const double speed =
       corpus.replay("BloomFilter", corpus.stream(), [&](Batch batch) { seen.insert_many(batch); });
+  return report_on_membership(seen, corpus, speed);
+}
 
-  const Question present{"Distinct words recognised?", format_count(count_found(seen, words)),
-                         format_count(words.size())};
-  const Question absent{"Of 100,000 unseen words?", format_count(count_found(seen, unseen_words(100'000))),
-                        "0"};
-  return {"BloomFilter", {present, absent}, seen.memory_bytes(), corpus.set_bytes(), speed};
+Report run_static_filter(const Corpus& corpus) {
+  roughly::StaticFilterBuilder<std::string> builder({.false_positive_rate = 0.01});
+  auto seen = builder.build();
+  std::size_t left = corpus.words().size();
+  const double speed = corpus.replay("StaticFilter", each_word_once(corpus), [&](Batch batch) {
+    builder.insert_many(batch);
+    left -= batch.size();
+    if (left == 0) seen = builder.build();
+  });
+  return report_on_membership(seen, corpus, speed);
 }
 
 Report run_counting_bloom_filter(const Corpus& corpus) {
@@ -59,10 +83,8 @@ Report run_cuckoo_filter(const Corpus& corpus) {
   const auto words = corpus.words();
   roughly::CuckooFilter<std::string> live({.capacity = words.size(), .false_positive_rate = 0.001});
   // Each copy of a key takes a slot, so each distinct word goes in once.
-  std::vector<WordId> each_once(words.size());
-  std::iota(each_once.begin(), each_once.end(), WordId{0});
   const double speed =
-      corpus.replay("CuckooFilter", each_once, [&](Batch batch) { live.insert_many(batch); });
+      corpus.replay("CuckooFilter", each_word_once(corpus), [&](Batch batch) { live.insert_many(batch); });
 
   const auto erased = words.first(words.size() / 2);
   live.erase_many(erased);

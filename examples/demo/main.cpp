@@ -16,14 +16,15 @@ namespace {
 
 constexpr const char* usage = R"(Usage: ./dev demo [FILE...]
 
-Streams the words of the files through each structure. A word is a run of bytes between ASCII white
-space. - is standard input. With no file, the words are generated.
+Streams the words of the files through each structure. A word is a run of characters between spaces
+of any kind. - is standard input. With no file, the words are generated.
 )";
 
 constexpr const char* legend = R"(
 Throughput is words inserted per second, in batches on one thread. Exact memory is that of a
 std::unordered_set or std::unordered_map of the words; for quantiles, a std::vector of their lengths.
 The filters are sized for the distinct words, at 1% false positives (CuckooFilter: 0.1%).
+CuckooFilter and StaticFilter take each distinct word once, and StaticFilter's time includes its build.
 )";
 
 void run(const std::vector<std::string>& paths) {
@@ -35,9 +36,10 @@ void run(const std::vector<std::string>& paths) {
   }
 
   std::vector<Report> reports;
-  for (const auto run_structure : {run_bloom_filter, run_counting_bloom_filter, run_cuckoo_filter,
-                                   run_hyperloglog, run_theta_sketch, run_count_min_sketch, run_tdigest,
-                                   run_exponential_histogram, run_kll_sketch, run_min_hash, run_top_k}) {
+  for (const auto run_structure :
+       {run_bloom_filter, run_counting_bloom_filter, run_cuckoo_filter, run_static_filter, run_hyperloglog,
+        run_theta_sketch, run_count_min_sketch, run_tdigest, run_exponential_histogram, run_kll_sketch,
+        run_min_hash, run_top_k}) {
     reports.push_back(run_structure(corpus));
   }
   clear_progress();

@@ -11,6 +11,7 @@ namespace demo {
 Report run_bloom_filter(const Corpus& corpus);
 Report run_counting_bloom_filter(const Corpus& corpus);
 Report run_cuckoo_filter(const Corpus& corpus);
+Report run_static_filter(const Corpus& corpus);
 
 // summaries.cpp
 Report run_hyperloglog(const Corpus& corpus);
