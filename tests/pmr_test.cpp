@@ -5,6 +5,7 @@
 
 #include "support/catch.hpp"
 #include "support/laws.hpp"
+#include "support/ledger.hpp"
 #include "support/samples.hpp"
 
 using namespace roughly;
@@ -13,28 +14,6 @@ using namespace support;
 namespace {
 
 using Allocator = std::pmr::polymorphic_allocator<std::byte>;
-
-class Ledger : public std::pmr::memory_resource {
- public:
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }
-
- private:
-  void* do_allocate(std::size_t size, std::size_t alignment) override {
-    bytes_ += size;
-    return std::pmr::new_delete_resource()->allocate(size, alignment);
-  }
-
-  void do_deallocate(void* memory, std::size_t size, std::size_t alignment) override {
-    bytes_ -= size;
-    std::pmr::new_delete_resource()->deallocate(memory, size, alignment);
-  }
-
-  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
-    return this == &other;
-  }
-
-  std::size_t bytes_ = 0;
-};
 
 /// While this lives, whatever falls back on the default resource throws.
 class NoDefaultResource {

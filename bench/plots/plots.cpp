@@ -42,6 +42,50 @@ void false_positive_rate() {
   }
 }
 
+/// The bits for each key once the filter holds them all. It is NaN, which is not drawn, past the rates that
+/// the filter offers.
+template <class Filter>
+double bits_per_key(std::span<const Key> keys, double rate) try {
+  const auto filter = [&] {
+    if constexpr (!roughly::MembershipFilter<Filter>) {
+      return Filter(keys, {.false_positive_rate = rate});
+    } else {
+      typename Filter::Options options{.false_positive_rate = rate};
+      if constexpr (requires { options.capacity; }) {
+        options.capacity = keys.size();
+      }
+      Filter filled(options);
+      filled.insert_many(keys);
+      return filled;
+    }
+  }();
+  return 8 * static_cast<double>(filter.memory_bytes()) / static_cast<double>(keys.size());
+} catch (const std::invalid_argument&) {
+  return std::nan("");
+}
+
+void filter_size() {
+  using roughly::BloomFilter;
+  using Hash = roughly::Hash<Key>;
+  const auto keys = workloads::consecutive(0, million);
+  std::puts(
+      "rate\tCountingBloomFilter\tScalableBloomFilter\tBloomFilter, split\tBloomFilter\tBloomFilter, "
+      "classic\t"
+      "CuckooFilter\tStaticFilter");
+  constexpr int steps_per_decade = 6;
+  for (int step = steps_per_decade; step <= 9 * steps_per_decade; ++step) {
+    const double rate = std::pow(10, -static_cast<double>(step) / steps_per_decade);
+    std::printf("%g\t%g\t%g\t%g\t%g\t%g\t%g\t%g\n", rate,
+                bits_per_key<roughly::CountingBloomFilter<Key>>(keys, rate),
+                bits_per_key<roughly::ScalableBloomFilter<Key>>(keys, rate),
+                bits_per_key<BloomFilter<Key, Hash, roughly::layout::Split>>(keys, rate),
+                bits_per_key<BloomFilter<Key>>(keys, rate),
+                bits_per_key<BloomFilter<Key, Hash, roughly::layout::Classic>>(keys, rate),
+                bits_per_key<roughly::CuckooFilter<Key>>(keys, rate),
+                bits_per_key<roughly::StaticFilter<Key>>(keys, rate));
+  }
+}
+
 /// The relative error at each of the rising counts.
 template <class Counter>
 std::vector<RootMeanSquare> distinct_errors(const std::vector<std::size_t>& counts) {
@@ -165,7 +209,9 @@ void quantile_sketches() {
 
 int main(int argc, char** argv) try {
   const std::string_view plot = argc == 2 ? argv[1] : "";
-  if (plot == "false-positive-rate") {
+  if (plot == "filter-size") {
+    filter_size();
+  } else if (plot == "false-positive-rate") {
     false_positive_rate();
   } else if (plot == "distinct-error") {
     distinct_error();
@@ -175,7 +221,7 @@ int main(int argc, char** argv) try {
     quantile_sketches();
   } else {
     throw std::invalid_argument(
-        "usage: plots false-positive-rate|distinct-error|quantile-error|quantile-sketches");
+        "usage: plots filter-size|false-positive-rate|distinct-error|quantile-error|quantile-sketches");
   }
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {

@@ -14,6 +14,7 @@
 #include <roughly/bloom_filter.hpp>
 #include <roughly/hyperloglog.hpp>
 #include <roughly/io.hpp>
+#include <roughly/static_filter.hpp>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -22,9 +23,11 @@
 namespace {
 
 using Filter = roughly::BloomFilter<std::uint64_t>;
+using Static = roughly::StaticFilter<std::uint64_t>;
 using Counter = roughly::HyperLogLog<std::uint64_t>;
 
 constexpr std::uint64_t filter_keys = 1'000'000'000;
+constexpr std::uint64_t static_keys = 500'000'000;
 constexpr std::uint64_t absent_keys = 1'000'000'000;
 constexpr std::uint64_t counter_keys = 10'000'000'000;
 constexpr std::size_t batch_size = 10'000;
@@ -64,7 +67,8 @@ void for_each_batch(std::uint64_t first, std::uint64_t count, Use use) {
   }
 }
 
-double hits(const Filter& filter, std::uint64_t first, std::uint64_t count) {
+template <class AnyFilter>
+double hits(const AnyFilter& filter, std::uint64_t first, std::uint64_t count) {
   std::vector<std::uint8_t> results(batch_size);
   std::uint64_t found = 0;
   for_each_batch(first, count, [&](const auto& keys) { found += filter.contains_many(keys, results); });
@@ -80,16 +84,27 @@ void fill_and_save(Sketch sketch, std::uint64_t count, const std::filesystem::pa
   report.peak_memory(name + ", saved", sketch.memory_bytes());
 }
 
-void check_filter(const std::filesystem::path& image, Report& report) {
-  const auto filter = roughly::load<Filter>(image);
-  report.peak_memory("BloomFilter, loaded", filter.memory_bytes());
-  const double textbook_bits = -std::log(asked_rate) / (std::numbers::ln2 * std::numbers::ln2);
-  report.at_most("BloomFilter: bits per key", 8 * static_cast<double>(filter.memory_bytes()) / filter_keys,
-                 1.12 * textbook_bits);
-  report.at_most("BloomFilter: false negatives", filter_keys - hits(filter, 0, filter_keys), 0);
+/// The keys come in batches, so the builder does not know their number, which costs it the most memory.
+void build_and_save(const std::filesystem::path& image, Report& report) {
+  constexpr std::size_t working_bytes_per_key = 16;
+  roughly::StaticFilterBuilder<std::uint64_t> builder({.false_positive_rate = asked_rate, .threads = 2});
+  for_each_batch(0, static_keys, [&](const auto& keys) { builder.insert_many(keys); });
+  const Static filter = std::move(builder).build();
+  roughly::save(filter, image);
+  report.peak_memory("StaticFilter, built and saved",
+                     filter.memory_bytes() + (working_bytes_per_key * static_keys));
+}
+
+template <class AnyFilter>
+void check_filter(const std::filesystem::path& image, std::uint64_t keys, double most_bits, Report& report) {
+  const std::string name(AnyFilter::kind);
+  const auto filter = roughly::load<AnyFilter>(image);
+  report.peak_memory(name + ", loaded", filter.memory_bytes());
+  report.at_most(name + ": bits per key",
+                 8 * static_cast<double>(filter.memory_bytes()) / static_cast<double>(keys), most_bits);
+  report.at_most(name + ": false negatives", static_cast<double>(keys) - hits(filter, 0, keys), 0);
   const double sampling_error = std::sqrt(asked_rate / absent_keys);
-  report.at_most("BloomFilter: false positives, %",
-                 100 * hits(filter, filter_keys, absent_keys) / absent_keys,
+  report.at_most(name + ": false positives, %", 100 * hits(filter, keys, absent_keys) / absent_keys,
                  100 * (asked_rate + (3 * sampling_error)));
 }
 
@@ -109,13 +124,18 @@ int main(int argc, char** argv) try {
     fill_and_save(Filter({.capacity = filter_keys, .false_positive_rate = asked_rate}), filter_keys, argv[2],
                   report);
   } else if (step == "bloom-load") {
-    check_filter(argv[2], report);
+    const double textbook_bits = -std::log2(asked_rate) / std::numbers::ln2;
+    check_filter<Filter>(argv[2], filter_keys, 1.12 * textbook_bits, report);
+  } else if (step == "static-save") {
+    build_and_save(argv[2], report);
+  } else if (step == "static-load") {
+    check_filter<Static>(argv[2], static_keys, 1.03 * -std::log2(asked_rate), report);
   } else if (step == "hyperloglog-save") {
     fill_and_save(Counter(), counter_keys, argv[2], report);
   } else if (step == "hyperloglog-load") {
     check_counter(argv[2], report);
   } else {
-    throw std::invalid_argument("usage: scale {bloom,hyperloglog}-{save,load} FILE");
+    throw std::invalid_argument("usage: scale {bloom,static,hyperloglog}-{save,load} FILE");
   }
   return report.all_met() ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {

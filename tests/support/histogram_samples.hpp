@@ -8,7 +8,7 @@
 
 namespace support {
 
-/// Calls `visit(name, histogram)`. Every value is made without rounding, and .ci/docs/golden.py makes the
+/// Calls `visit(name, histogram)`. Every value is made without rounding, and .ci/docs/golden makes the
 /// same.
 template <class Visit>
 void for_each_histogram_sample(Visit visit) {
