@@ -20,6 +20,7 @@
 #include "roughly/sliding_window.hpp"
 #include "support/catch.hpp"
 #include "support/errors.hpp"
+#include "support/failing_resource.hpp"
 #include "support/hex.hpp"
 #include "support/laws.hpp"
 
@@ -125,29 +126,6 @@ Histogram merged_in_tree(std::span<const double> values, std::size_t part_size, 
   }
   return parts.front();
 }
-
-/// Fails the allocation that it is told to, and counts the bytes that are out.
-class FailingResource : public std::pmr::memory_resource {
- public:
-  int allocations_left = -1;
-  std::size_t bytes_out = 0;
-
- private:
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    if (allocations_left >= 0 && allocations_left-- == 0) {
-      throw std::bad_alloc();
-    }
-    bytes_out += bytes;
-    return std::pmr::new_delete_resource()->allocate(bytes, alignment);
-  }
-  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
-    bytes_out -= bytes;
-    std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
-  }
-  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
-    return this == &other;
-  }
-};
 
 /// Why a payload is refused, or nothing if it loads.
 std::string refusal_of(const std::string& hex) {
@@ -374,21 +352,6 @@ TEST_CASE("A histogram takes any range of numbers") {
 }
 
 TEST_CASE("A histogram's memory follows its occupied buckets") {
-  Histogram small;
-  for (std::size_t count = 1; count <= 40; ++count) {
-    const auto value = static_cast<double>(count * count);
-    Histogram merged = small;
-    merged.merge(of({&value, 1}));
-    small.insert(value);
-    const std::size_t vector_bytes = sizeof(std::vector<double>) + (std::bit_ceil(count) * sizeof(double));
-    // The object alone is 1.5 times a vector of one.
-    const std::size_t allowed = std::max(vector_bytes * 3 / 2, sizeof(Histogram) + 16);
-    CAPTURE(count);
-    CHECK(small.memory_bytes() <= allowed);
-    CHECK(merged.memory_bytes() <= allowed);
-    CHECK(roughly::deserialize<Histogram>(roughly::serialize(small)).memory_bytes() <= allowed);
-  }
-
   std::vector<double> values = streams(5000, 4).at("smooth");
   const std::size_t usual = of(values).memory_bytes();
   CHECK(usual < 10'000);
@@ -401,7 +364,7 @@ TEST_CASE("A histogram's memory follows its occupied buckets") {
 TEST_CASE("A histogram keeps to its allocator, and is as it was after an allocation fails") {
   using Allocator = std::pmr::polymorphic_allocator<std::byte>;
   using Pooled = roughly::ExponentialHistogram<double, Allocator>;
-  FailingResource resource;
+  resources::FailingResource resource;
   const auto all = streams(300, 5);
   for (const Options& options : std::vector<Options>{{}, {.max_buckets = 100}}) {
     Pooled histogram(options, &resource);

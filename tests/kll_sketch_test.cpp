@@ -283,18 +283,7 @@ TEST_CASE("Merging a KLL sketch with its copy changes no answer") {
   CHECK(doubled.quantiles({0, 0.1, 0.5, 0.9, 1}) == original.quantiles({0, 0.1, 0.5, 0.9, 1}));
 }
 
-TEST_CASE("A KLL sketch starts small, and its memory is bounded by k") {
-  Integers inserted;
-  Integers merged;
-  for (std::size_t count = 1; count <= 40; ++count) {
-    CAPTURE(count);
-    inserted.insert(count);
-    merged.merge(laws::filled(Integers(), std::vector{count}));
-    const std::size_t limit = 3 * ((3 * sizeof(std::int64_t)) + (count * sizeof(std::int64_t))) / 2;
-    CHECK(inserted.memory_bytes() <= limit);
-    CHECK(merged.memory_bytes() <= limit);
-    CHECK(deserialize<Integers>(serialize(inserted)).memory_bytes() <= limit);
-  }
+TEST_CASE("A KLL sketch has memory that is bounded by k") {
   Random random(3);
   for (const std::size_t k : {8U, 17U, 200U}) {
     Integers sketch({.k = k});

@@ -11,6 +11,7 @@
 
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/core/batch/inserts.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/core/saved_value.hpp"
 #include "roughly/detail/histogram/state.hpp"
 #include "roughly/detail/quantiles/queries.hpp"
@@ -39,6 +40,11 @@ struct HistogramBucket {
 
   /// Compares all fields.
   bool operator==(const HistogramBucket&) const = default;
+
+  /// It prints as its fields, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open("Bucket").field("lower", lower).field("upper", upper).field("count", count).close();
+  }
 };
 
 /// Quantiles of a stream of numbers, each within `error()` of the true value, for certain and on any finite
@@ -113,7 +119,7 @@ class ExponentialHistogram
   /// Adds each value with its weight. Throws std::invalid_argument, changing nothing, if the lengths differ
   /// or a weight is negative, and otherwise as `insert_many(values)` does.
   template <detail::quantiles::NumbersFor<Value> Values = std::initializer_list<Value>,
-            detail::WeightsFor Weights = std::initializer_list<std::uint64_t>>
+            detail::WeightsFor Weights = std::initializer_list<Weight>>
     requires std::ranges::forward_range<Values>
   void insert_many(Values&& values, Weights&& weights) {
     auto next_weight = detail::checked_weights(values, weights);
@@ -210,6 +216,9 @@ class ExponentialHistogram
   /// Forgets every value, and returns to the scale of the options.
   void clear() noexcept { this->saved_state().clear(); }
 
+  /// Gives back the room that it keeps for new buckets. It changes no answer.
+  void shrink_to_fit() { this->saved_state().shrink_to_fit(); }
+
   /// Whether it holds no value.
   [[nodiscard]] bool empty() const noexcept { return total() == 0; }
 
@@ -219,6 +228,23 @@ class ExponentialHistogram
     return {.scale = first_scale,
             .max_buckets = max_buckets == 0 ? CountSetting() : CountSetting(max_buckets)};
   }
+
+  /// It prints as its present scale, its total, its extremes and median, and its memory, with `<<` or
+  /// std::format.
+  void print_to(detail::Line& line) const {
+    line.open("ExponentialHistogram").field("scale", scale());
+    if (const std::uint32_t limit = this->saved_state().parameters().max_buckets; limit != 0) {
+      line.field("max_buckets", limit);
+    }
+    detail::quantiles::print_answers(line, *this);
+    line.close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_VALUE(insert, Value, std::convertible_to<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(try_insert, Value, std::convertible_to<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(cdf, Value, std::convertible_to<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(insert_many, Value, detail::quantiles::NumbersFor<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(try_insert_many, Value, detail::quantiles::NumbersFor<Given, Value>);
 
  private:
   static int scale_for(const Options& options) {

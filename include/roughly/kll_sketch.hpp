@@ -14,6 +14,7 @@
 
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/core/batch/inserts.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/core/saved_value.hpp"
 #include "roughly/detail/kll/batches.hpp"
 #include "roughly/detail/kll/queries.hpp"
@@ -58,6 +59,11 @@ class KllSketch
 
     /// Compares both fields.
     bool operator==(const Sample&) const = default;
+
+    /// It prints as its fields, with `<<` or std::format.
+    void print_to(detail::Line& line) const {
+      line.open("Sample").key("item", item).field("weight", weight).close();
+    }
   };
 
   using Base::Base;
@@ -137,7 +143,8 @@ class KllSketch
 
   /// Adds each item with its weight, and throws as `insert_many` does. It first throws std::invalid_argument,
   /// changing nothing, if the lengths differ or a weight is negative.
-  template <detail::kll::ItemsOf<Item> Values, detail::WeightsFor Weights>
+  template <detail::kll::ItemsOf<Item> Values = std::initializer_list<Item>,
+            detail::WeightsFor Weights = std::initializer_list<Weight>>
     requires std::ranges::forward_range<Values>
   void insert_many(Values&& values, Weights&& weights) {
     detail::kll::insert_each_weighted<Item>(state(), values, weights);
@@ -168,22 +175,31 @@ class KllSketch
   }
 
   /// The first kept item whose `cdf` is at least `q`, or the true extreme for the first or last rank. It
-  /// merges the levels, so use `quantiles` for several. Throws std::invalid_argument unless `q` is from 0
-  /// to 1. An empty sketch answers NaN if its items are floating point, and otherwise throws
+  /// sorts the newest items, so use `quantiles` for several. Throws std::invalid_argument unless `q` is from
+  /// 0 to 1. An empty sketch answers NaN if its items are floating point, and otherwise throws
   /// std::out_of_range.
-  [[nodiscard]] Item quantile(double q) const { return quantile_function()(detail::quantiles::checked_q(q)); }
+  [[nodiscard]] Item quantile(double q) const {
+    return QuantileFunction(state().view(), 1)(detail::quantiles::checked_q(q));
+  }
 
-  /// Several quantiles, for the cost of one.
+  /// The `quantile` of each share, for which the items are sorted only once.
   template <detail::quantiles::NumbersFor<double> Shares = std::initializer_list<double>>
   [[nodiscard]] std::vector<Item> quantiles(Shares&& qs) const {
-    return detail::quantiles::answer_each(qs, quantile_function());
+    const auto view = state().view();
+    if constexpr (std::ranges::sized_range<Shares>) {
+      return detail::quantiles::answer_each(
+          qs, QuantileFunction(view, detail::narrow_cast<std::size_t>(std::ranges::size(qs))));
+    } else {
+      return detail::quantiles::answer_each(qs, QuantileFunction(view, detail::largest<std::size_t>));
+    }
   }
 
   /// Two items between which the true quantile lies, with 99% confidence. Throws as `quantile` does.
   [[nodiscard]] Interval<Item> bounds(double q) const {
     const double margin = is_exact() ? 0 : error();
     const double share = detail::quantiles::checked_q(q);
-    const auto at = quantile_function();
+    const auto view = state().view();
+    QuantileFunction at(view, 2);
     return {.lower = at(detail::max_of(share - margin, 0)), .upper = at(detail::min_of(share + margin, 1))};
   }
 
@@ -220,13 +236,36 @@ class KllSketch
   /// Forgets every item, and keeps the options and most of the memory.
   void clear() noexcept { state().clear(); }
 
+  /// Gives back the room that it keeps for new items. It changes no answer, now or after more inserts.
+  void shrink_to_fit() { state().shrink_to_fit(); }
+
   /// Whether it holds no item.
   [[nodiscard]] bool empty() const noexcept { return state().empty(); }
 
   /// Options that make an empty sketch with this `k` and seed.
   [[nodiscard]] Options options() const { return {.k = state().k(), .seed = state().seed()}; }
 
+  /// It prints as its `k`, its total, its extremes and median, and its memory, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open(this->kind).field("k", state().k()).field("total", total());
+    if (!empty()) {
+      line.key("min", (min)()).key("median", quantile(0.5)).key("max", (max)());
+    }
+    if (state().seed() != default_seed) {
+      line.field("seed", state().seed());
+    }
+    line.close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_VALUE(insert, Item, detail::kll::ItemFor<Given, Item>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(try_insert, Item, detail::kll::ItemFor<Given, Item>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(cdf, Item, detail::kll::ItemFor<Given, Item>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(insert_many, Item, detail::kll::ItemsOf<Given, Item>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(try_insert_many, Item, detail::kll::ItemsOf<Given, Item>);
+
  private:
+  using QuantileFunction = detail::kll::QuantileFunction<typename State::Items>;
+
   static std::uint32_t checked_k(const Options& options) {
     namespace kll = detail::kll;
     if (options.k.has_value() && options.error.has_value()) {
@@ -242,7 +281,6 @@ class KllSketch
 
   State& state() noexcept { return this->saved_state(); }
   [[nodiscard]] const State& state() const noexcept { return this->saved_state(); }
-  [[nodiscard]] auto quantile_function() const { return detail::kll::QuantileFunction(state().view()); }
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE

@@ -2,6 +2,7 @@
 // TDigest and its options. detail/tdigest/state.hpp explains the method.
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <ranges>
@@ -11,6 +12,7 @@
 #include "roughly/core/access.hpp"
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/core/batch/inserts.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/core/saved_value.hpp"
 #include "roughly/detail/quantiles/queries.hpp"
 #include "roughly/detail/quantiles/values.hpp"
@@ -48,6 +50,11 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
 
     /// Whether both fields are equal.
     bool operator==(const Centroid&) const = default;
+
+    /// It prints as its fields, with `<<` or std::format.
+    void print_to(detail::Line& line) const {
+      line.open("Centroid").field("mean", mean).field("weight", weight).close();
+    }
   };
 
   using Base::Base;
@@ -80,8 +87,7 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
 
   /// As `insert`, but returns false where that throws InvalidValue.
   [[nodiscard]] bool try_insert(Value value, double weight) {
-    return detail::tdigest::RealWeight::accepts(weight) && this->saved_state().has_room_for(weight) &&
-           this->saved_state().insert(value, weight);
+    return detail::tdigest::RealWeight::accepts(weight) && this->saved_state().insert(value, weight);
   }
 
   /// Adds each value of any input range. Throws InvalidValue at the first that is not finite, and takes no
@@ -102,8 +108,8 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
 
   /// Adds each value with its weight. Throws std::invalid_argument, changing nothing, if the lengths differ
   /// or a weight is not finite and above 0. Otherwise it stops and throws as a loop of `insert` would.
-  template <detail::quantiles::NumbersFor<Value> Values,
-            detail::WeightsFor<detail::tdigest::RealWeight> Weights>
+  template <detail::quantiles::NumbersFor<Value> Values = std::initializer_list<Value>,
+            detail::WeightsFor<detail::tdigest::RealWeight> Weights = std::initializer_list<double>>
     requires std::ranges::forward_range<Values>
   void insert_many(Values&& values, Weights&& weights) {
     auto next_weight = detail::checked_weights<detail::tdigest::RealWeight>(values, weights);
@@ -133,8 +139,8 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
 
   /// The smallest value whose `cdf` is at least `q`. Throws std::invalid_argument unless `q` is from 0 to 1.
   [[nodiscard]] Value quantile(double q) const {
-    return this->saved_state().query(
-        [share = detail::quantiles::checked_q(q)](const Distribution& distribution) {
+    return this->saved_state().query_once(
+        [share = detail::quantiles::checked_q(q)](const auto& distribution) {
           return quantile_of(distribution, share);
         });
   }
@@ -142,15 +148,15 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
   /// The `quantile` of each share, for which the digest is compressed only once.
   template <detail::quantiles::NumbersFor<double> Shares = std::initializer_list<double>>
   [[nodiscard]] std::vector<Value> quantiles(Shares&& qs) const {
-    return this->saved_state().query([&qs](const Distribution& distribution) {
+    return this->saved_state().query_often([&qs](const auto& distribution) {
       return detail::quantiles::answer_each(qs, [&](double q) { return quantile_of(distribution, q); });
     });
   }
 
   /// The share of the weight at or below `value`. Throws std::invalid_argument for NaN.
   [[nodiscard]] double cdf(Value value) const {
-    return this->saved_state().query(
-        [point = detail::quantiles::checked_point(value)](const Distribution& distribution) {
+    return this->saved_state().query_once(
+        [point = detail::quantiles::checked_point(value)](const auto& distribution) {
           return distribution.cdf(detail::narrow_cast<double>(point));
         });
   }
@@ -193,11 +199,15 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
   }
 
   /// Brings the digest into the form that queries, `centroids` and saving use anyway. It changes no answer,
-  /// and until the next insert or merge a query takes logarithmic time.
+  /// and until the next insert or merge a query need not compress a copy.
   void compress() { this->saved_state().compress(); }
 
   /// Forgets every value, and keeps the options and the memory.
   void clear() noexcept { this->saved_state().clear(); }
+
+  /// Gives back the memory that it does not use. It changes no answer, now or after more inserts. Calling
+  /// `compress` first leaves the least, since that empties the buffer and halves the number of centroids.
+  void shrink_to_fit() { this->saved_state().shrink_to_fit(); }
 
   /// Whether it holds no value.
   [[nodiscard]] bool empty() const noexcept { return this->saved_state().empty(); }
@@ -205,23 +215,41 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
   /// Options that make an empty digest of the same compression.
   [[nodiscard]] Options options() const { return {.compression = this->saved_state().compression()}; }
 
+  /// It prints as its compression, its total, its extremes and median, and its memory, with `<<` or
+  /// std::format.
+  void print_to(detail::Line& line) const {
+    line.open("TDigest").field("compression", this->saved_state().compression());
+    detail::quantiles::print_answers(line, *this);
+    line.close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_VALUE(insert, Value, std::convertible_to<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(try_insert, Value, std::convertible_to<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(cdf, Value, std::convertible_to<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(insert_many, Value, detail::quantiles::NumbersFor<Given, Value>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(try_insert_many, Value, detail::quantiles::NumbersFor<Given, Value>);
+
  private:
   using Distribution = detail::tdigest::Distribution;
 
   static constexpr Value no_answer = detail::quantiles::no_answer<Value>;
 
-  static Value quantile_of(const Distribution& distribution, double q) {
+  static Value quantile_of(const auto& distribution, double q) {
     return detail::tdigest::round_up<Value>(distribution.quantile(q));
   }
 
   /// The weight is finite and above 0. An error says that `inserted` values went in before this one.
   ROUGHLY_INLINE void insert_weighted(Value value, double weight, std::size_t inserted) {
+    if (!this->saved_state().insert(value, weight)) [[unlikely]] {
+      refuse(value, weight, inserted);
+    }
+  }
+
+  [[noreturn]] ROUGHLY_COLD void refuse(Value value, double weight, std::size_t inserted) const {
     if (!this->saved_state().has_room_for(weight)) {
       detail::tdigest::refuse_weight(weight, inserted);
     }
-    if (!this->saved_state().insert(value, weight)) {
-      detail::quantiles::refuse_value(detail::narrow_cast<double>(value), inserted);
-    }
+    detail::quantiles::refuse_value(detail::narrow_cast<double>(value), inserted);
   }
 };
 

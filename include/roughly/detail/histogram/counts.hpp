@@ -1,19 +1,19 @@
 #pragma once
-// The count of each cell. A small histogram keeps one word for each occupied cell, in a sorted array. A
-// larger or busier one has Windows. The form is never saved, and no answer depends on it.
+// The count of each cell. A small histogram keeps one word for each occupied cell, in a sorted array, or for
+// its first two cells a half word in place of the pointer. A larger or busier one has Windows. The form is
+// never saved, and no answer depends on it.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <utility>
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
-#include "roughly/core/base/errors.hpp"
-#include "roughly/core/storage/table.hpp"
 #include "roughly/detail/histogram/windows.hpp"
+#include "roughly/detail/quantiles/allocation.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::histogram {
 
@@ -35,10 +35,8 @@ class Counts {
       make_windows(cells, rules, purpose, allocator);
       return;
     }
-    reserve_words(cells.size());
-    for (const Cell& cell : cells) {
-      words().data()[size_++] = word_of(cell);
-    }
+    std::array<Word, most_words> all;
+    assign_words({all.data(), std::transform(cells.begin(), cells.end(), all.data(), word_of)});
   }
 
   Counts(const Counts& other, const Allocator& allocator) : Counts(allocator) {
@@ -46,9 +44,12 @@ class Counts {
       make_windows(other.windows(), allocator);
       return;
     }
-    reserve_words(other.size_);
-    size_ = other.size_;
-    std::copy_n(other.words().data(), size_, words().data());
+    if (other.has_half_words()) {
+      memory_ = other.memory_;
+      size_ = other.size_;
+    } else {
+      assign_words(other.words());
+    }
   }
 
   Counts(Counts&& other) noexcept : allocator_(other.allocator_) { swap(other); }
@@ -66,7 +67,7 @@ class Counts {
 
   [[nodiscard]] ROUGHLY_INLINE const Windows<Allocator>& windows() const {
     ROUGHLY_ASSERT(has_windows());
-    return *static_cast<const Windows<Allocator>*>(memory_);
+    return *memory_.windows;
   }
 
   [[nodiscard]] bool is_occupied(Key key) {
@@ -74,19 +75,54 @@ class Counts {
       const std::uint64_t* const counter = own_windows().find(key);
       return counter != nullptr && *counter != 0;
     }
-    const std::size_t place = place_of(key);
-    return place < size_ && cell_of(words()[place]).key == key;
+    const View small_form(*this);
+    const std::size_t place = place_of(key, small_form.words);
+    return place < size_ && cell_of(small_form.words[place]).key == key;
   }
 
   /// See Windows::occupied.
   [[nodiscard]] std::size_t occupied() const { return has_windows() ? windows().occupied() : size_; }
 
-  /// `is_busy` says that enough values have come, one at a time, for windows to be worth their memory.
-  void add(const Cell& cell, const WindowRules& rules, bool is_busy) {
-    if (!has_windows()) {
-      if (!is_busy && add_word(cell)) {
-        return;
+  /// Adds to a small form, and returns false if there is none or it cannot hold the result.
+  ROUGHLY_INLINE bool try_add_small(const Cell& cell) {
+    return !has_windows() && ((has_half_words() && add_half_word(cell)) || add_word(cell));
+  }
+
+  /// The same for all the counts of another small form, unless that would leave more than `most_occupied`
+  /// cells occupied. `other` may be this object.
+  bool try_add_small(const Counts& other, std::size_t most_occupied) {
+    if (has_windows() || other.has_windows()) {
+      return false;
+    }
+    const View ours(*this);
+    const View theirs(other);
+    std::array<Word, 2 * most_words> sum;
+    Word* end = sum.data();
+    auto next = theirs.words.begin();
+    for (Word word : ours.words) {
+      for (; next != theirs.words.end() && cell_of(*next).key < cell_of(word).key; ++next) {
+        *end++ = *next;
       }
+      if (next != theirs.words.end() && cell_of(*next).key == cell_of(word).key) {
+        const std::uint64_t count = cell_of(*next++).count;
+        if (count > most_in_word - cell_of(word).count) {
+          return false;
+        }
+        word += static_cast<Word>(count);
+      }
+      *end++ = word;
+    }
+    const std::span<const Word> all(sum.data(), std::copy(next, theirs.words.end(), end));
+    if (all.size() > min_of(most_words, most_occupied)) {
+      return false;
+    }
+    assign_words(all);
+    return true;
+  }
+
+  /// Adds to the windows, which it makes if there are none.
+  void add_to_windows(const Cell& cell, const WindowRules& rules) {
+    if (!has_windows()) {
       place_windows(rules);
     }
     tidy(rules);
@@ -124,7 +160,8 @@ class Counts {
       windows().for_each_run(visit);
       return;
     }
-    for (const Word word : words()) {
+    const View small_form(*this);
+    for (const Word word : small_form.words) {
       const Cell cell = cell_of(word);
       if (!visit(cell.key, std::span(&cell.count, 1))) {
         return;
@@ -166,14 +203,24 @@ class Counts {
   /// Clears the counts by giving their memory back.
   void release() noexcept {
     if (has_windows()) {
-      std::destroy_at(&own_windows());
-      deallocate(static_cast<Windows<Allocator>*>(memory_), 1);
-    } else if (memory_ != nullptr) {
-      deallocate(words().data(), capacity_);
+      quantiles::destroy(allocator_, memory_.windows);
+    } else if (!has_half_words()) {
+      quantiles::deallocate(allocator_, memory_.words, capacity_);
     }
-    memory_ = nullptr;
+    memory_ = {};
     size_ = 0;
     capacity_ = 0;
+  }
+
+  /// Takes the form that loading would give, if that is smaller.
+  void shrink_to_fit(const WindowRules& rules) {
+    if (has_half_words()) {
+      return;
+    }
+    Counts fitted(cells(allocator_), rules, Purpose::keeping, allocator_);
+    if (fitted.heap_bytes() < heap_bytes()) {
+      swap(fitted);
+    }
   }
 
   [[nodiscard]] Allocator allocator() const { return allocator_; }
@@ -194,23 +241,78 @@ class Counts {
     return {.key = word >> count_bits, .count = static_cast<std::uint64_t>(word) & most_in_word};
   }
 
-  [[nodiscard]] std::span<Word> words() const { return {static_cast<Word*>(memory_), size_}; }
-  Windows<Allocator>& own_windows() { return *static_cast<Windows<Allocator>*>(memory_); }
+  /// The same in half the bits, which hold the key of any normal number up to scale 11.
+  using HalfWord = std::int32_t;
+  static constexpr int half_count_bits = 8;
+  static constexpr std::size_t most_half_words = 2;
+
+  static bool fits_half_word(const Cell& cell) {
+    constexpr Key key_limit = Key{1} << (31 - half_count_bits);
+    return cell.count >> half_count_bits == 0 && cell.key >= -key_limit && cell.key < key_limit;
+  }
+  static HalfWord half_word_of(const Cell& cell) {
+    return narrow_cast<HalfWord>((cell.key << half_count_bits) + static_cast<Key>(cell.count));
+  }
+  static Cell cell_of(HalfWord half) {
+    return {.key = half >> half_count_bits, .count = static_cast<std::uint8_t>(half)};
+  }
+
+  [[nodiscard]] bool has_half_words() const { return capacity_ == 0; }
+  [[nodiscard]] std::span<Word> words() const { return {memory_.words, size_}; }
+  Windows<Allocator>& own_windows() { return *memory_.windows; }
+
+  /// The cells of either small form, as words.
+  struct View {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
+    ROUGHLY_INLINE explicit View(const Counts& counts) {
+      if (counts.has_half_words()) {
+        widened = {word_of(cell_of(counts.memory_.half_words[0])),
+                   word_of(cell_of(counts.memory_.half_words[1]))};
+      }
+      words = {counts.has_half_words() ? widened.data() : counts.memory_.words, counts.size_};
+    }
+    View(const View&) = delete;
+    View& operator=(const View&) = delete;
+    ~View() = default;
+
+    std::array<Word, most_half_words> widened;
+    std::span<const Word> words;
+  };
 
   /// The number of words with lower keys. Counting them all is quicker than a search's unpredictable
   /// branches.
-  [[nodiscard]] std::size_t place_of(Key key) const {
+  ROUGHLY_INLINE static std::size_t place_of(Key key, std::span<const Word> all) {
     const Word least = word_of({.key = key});
     std::size_t place = 0;
-    for (const Word word : words()) {
+    for (const Word word : all) {
       place += word < least ? 1U : 0U;
     }
     return place;
   }
 
-  /// Returns false if the small form cannot hold the result.
+  /// Returns false if half words cannot hold the result.
+  bool add_half_word(const Cell& cell) {
+    const View now(*this);
+    const std::size_t place = place_of(cell.key, now.words);
+    const bool is_new = place == size_ || cell_of(now.words[place]).key != cell.key;
+    const Cell sum{.key = cell.key, .count = cell.count + (is_new ? 0 : cell_of(now.words[place]).count)};
+    if (!fits_half_word(sum) || (is_new && size_ == most_half_words)) {
+      return false;
+    }
+    if (is_new) {
+      memory_.half_words[1] = memory_.half_words[0];
+      ++size_;
+    }
+    memory_.half_words[place] = half_word_of(sum);
+    return true;
+  }
+
+  /// Returns false if words cannot hold the result.
   bool add_word(const Cell& cell) {
-    const std::size_t place = place_of(cell.key);
+    if (has_half_words()) {
+      reserve_words(std::size_t{1} + size_);
+    }
+    const std::size_t place = place_of(cell.key, words());
     if (place < size_ && cell_of(words()[place]).key == cell.key) {
       const bool fits = cell.count <= most_in_word - cell_of(words()[place]).count;
       words()[place] += fits ? static_cast<Word>(cell.count) : 0;
@@ -229,22 +331,40 @@ class Counts {
     return true;
   }
 
-  void reserve_words(std::size_t capacity) {
-    if (capacity > capacity_) {
-      Counts larger(allocator_);
-      larger.memory_ = allocate<Word>(capacity);
-      larger.capacity_ = narrow_cast<std::uint8_t>(capacity);
-      larger.size_ = size_;
-      std::copy_n(words().data(), size_, larger.words().data());
-      swap(larger);
+  /// Replaces the cells of a small form by at least as many.
+  void assign_words(std::span<const Word> all) {
+    const auto fits = [](Word word) { return fits_half_word(cell_of(word)); };
+    if (has_half_words() && all.size() <= most_half_words && std::all_of(all.begin(), all.end(), fits)) {
+      for (std::size_t place = 0; place < all.size(); ++place) {
+        memory_.half_words[place] = half_word_of(cell_of(all[place]));
+      }
+    } else {
+      if (all.size() > capacity_) {
+        reserve_words(all.size());
+      }
+      std::copy(all.begin(), all.end(), memory_.words);
     }
+    size_ = narrow_cast<std::uint8_t>(all.size());
+  }
+
+  /// Moves the cells of either small form to so many words, which are at least one.
+  void reserve_words(std::size_t capacity) {
+    Word* const larger = quantiles::allocate<Word>(allocator_, capacity);
+    if (has_half_words()) {
+      for (std::size_t place = 0; place < size_; ++place) {
+        larger[place] = word_of(cell_of(memory_.half_words[place]));
+      }
+    } else {
+      std::copy_n(memory_.words, size_, larger);
+      quantiles::deallocate(allocator_, memory_.words, capacity_);
+    }
+    memory_.words = larger;
+    capacity_ = narrow_cast<std::uint8_t>(capacity);
   }
 
   template <class... Arguments>
   void make_windows(const Arguments&... arguments) {
-    auto* const place = allocate<Windows<Allocator>>(1);
-    run_or_salvage([&] { std::construct_at(place, arguments...); }, [&] { deallocate(place, 1); });
-    memory_ = place;
+    memory_.windows = quantiles::create<Windows<Allocator>>(allocator_, arguments...);
     capacity_ = windows_mark;
   }
 
@@ -259,21 +379,14 @@ class Counts {
     own_windows().settle();
   }
 
-  template <class T>
-  T* allocate(std::size_t count) {
-    Rebound<Allocator, T> allocator(allocator_);
-    return std::to_address(std::allocator_traits<decltype(allocator)>::allocate(allocator, count));
-  }
-
-  template <class T>
-  void deallocate(T* memory, std::size_t count) noexcept {
-    Rebound<Allocator, T> allocator(allocator_);
-    using Traits = std::allocator_traits<decltype(allocator)>;
-    Traits::deallocate(allocator, std::pointer_traits<typename Traits::pointer>::pointer_to(*memory), count);
-  }
+  union Memory {
+    std::array<HalfWord, most_half_words> half_words;  ///< In use while `capacity_` is 0.
+    Word* words;
+    Windows<Allocator>* windows;  ///< In use while `capacity_` is `windows_mark`.
+  };
 
   ROUGHLY_NO_UNIQUE_ADDRESS Allocator allocator_;
-  void* memory_ = nullptr;  ///< The Windows if `capacity_` is `windows_mark`, and otherwise the words.
+  Memory memory_{};
   std::uint8_t size_ = 0;
   std::uint8_t capacity_ = 0;
 };

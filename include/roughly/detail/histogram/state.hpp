@@ -76,17 +76,22 @@ class Parts {
     }
     const Ordinal ordinal = ordinal_of(value);
     const Cell cell{.key = grid().key_of(ordinal), .count = weight};
+    // Once so many values have come one at a time, windows are worth their memory.
+    const bool is_busy = weight == 1 && total_ >= Counts<Allocator>::most_words;
     if (counts_.occupied() >= most_occupied() && !counts_.is_occupied(cell.key)) {
       replace_counts_within_limit(added(counts_.cells(allocator()), std::span(&cell, 1), allocator()),
                                   grid());
-    } else {
-      counts_.add(cell, window_rules(grid()), weight == 1 && total_ >= Counts<Allocator>::most_words);
+    } else if (is_busy || !counts_.try_add_small(cell)) {
+      counts_.add_to_windows(cell, window_rules(grid()));
     }
     total_ += weight;
     widen_extremes(ordinal);
     sum_ = joined_sum(sum_, rounded_product(static_cast<double>(value), static_cast<double>(weight)));
     return true;
   }
+
+  /// The number of values does not say how many cells they will occupy, so nothing is reserved.
+  static void expect(std::size_t /*values*/) {}
 
   /// Inserts up to the first value that is refused, and returns the number before it.
   ROUGHLY_OUTLINE std::size_t insert(std::span<const Value> values) {
@@ -117,7 +122,8 @@ class Parts {
       return true;
     }
     if (shift_ != other.shift_ ||
-        !counts_.try_add_in_place(other.counts_, window_rules(grid()), most_occupied())) {
+        !(counts_.try_add_small(other.counts_, most_occupied()) ||
+          counts_.try_add_in_place(other.counts_, window_rules(grid()), most_occupied()))) {
       const Grid<Value> common(min_of(grid().scale(), other.grid().scale()));
       const auto cells_of = [&](const Parts& part) {
         Cells<Allocator> cells = part.counts_.cells(allocator());
@@ -144,6 +150,8 @@ class Parts {
     shift_ = shift_for(first_scale_);
     set_summary({});
   }
+
+  void shrink_to_fit() { counts_.shrink_to_fit(window_rules(grid())); }
 
   [[nodiscard]] Parameters parameters() const { return {.scale = first_scale_, .max_buckets = max_buckets_}; }
   [[nodiscard]] Grid<Value> grid() const { return Grid<Value>(fraction_bits - shift_); }

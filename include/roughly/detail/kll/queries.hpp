@@ -3,13 +3,16 @@
 
 #include <algorithm>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "roughly/detail/kll/arguments.hpp"
+#include "roughly/detail/kll/selection.hpp"
 #include "roughly/detail/kll/view.hpp"
 #include "roughly/detail/quantiles/queries.hpp"
 
@@ -35,33 +38,59 @@ typename Items::Item greatest(const View<Items>& view) {
   return view.cells.empty() ? no_item<typename Items::Item>() : Items::item_of(view.extremes().greatest);
 }
 
-/// Answers any number of quantiles after one pass over the items. It is valid until the sketch changes.
+/// Answers any number of quantiles of a view, which must outlive it.
 template <class Items>
 class QuantileFunction {
   using Item = typename Items::Item;
   using Handle = typename Items::Handle;
 
  public:
-  explicit QuantileFunction(const View<Items>& view)
-      : ranked_(view.ranked()), extremes_(view.cells.empty() ? Extremes<Handle>() : view.extremes()) {}
+  /// `calls` is how often it will be called, which decides between selecting and merging the levels.
+  QuantileFunction(const View<Items>& view, std::size_t calls) : view_(view) {
+    if constexpr (Items::are_numbers) {
+      if (view.levels.height == 1 ||
+          calls <= max_of<std::size_t>(1, view.cells.size() / items_for_a_selection)) {
+        selector_.emplace(view);
+        return;
+      }
+    }
+    ranked_ = view.ranked();
+  }
 
   /// The first and the last rank are known exactly, though their items may have been dropped.
-  Item operator()(double q) const {
-    if (ranked_.empty()) {
+  Item operator()(double q) {
+    if (view_.cells.empty()) {
       return no_item<Item>();
     }
-    const std::uint64_t total = ranked_.back().rank;
-    const std::uint64_t rank = quantiles::nearest_rank(q, total);
-    if (rank == 1 || rank == total) {
-      return Items::item_of(rank == 1 ? extremes_.least : extremes_.greatest);
+    const std::uint64_t rank = quantiles::nearest_rank(q, view_.levels.total);
+    if (rank == 1 || rank == view_.levels.total) {
+      if (!extremes_) {
+        extremes_ = view_.extremes();
+      }
+      return Items::item_of(rank == 1 ? extremes_->least : extremes_->greatest);
     }
-    const auto is_before = [rank](const Ranked<Handle>& entry) { return entry.rank < rank; };
-    return Items::item_of(std::partition_point(ranked_.begin(), ranked_.end(), is_before)->item);
+    return Items::item_of(at_rank(rank));
   }
 
  private:
+  /// A selection costs about as much as merging the levels does for so many items.
+  static constexpr std::size_t items_for_a_selection = 128;
+
+  [[nodiscard]] Handle at_rank(std::uint64_t rank) const {
+    if constexpr (Items::are_numbers) {
+      if (selector_) {
+        return selector_->at_rank(rank);
+      }
+    }
+    const auto is_before = [rank](const Ranked<Handle>& entry) { return entry.rank < rank; };
+    return std::partition_point(ranked_.begin(), ranked_.end(), is_before)->item;
+  }
+
+  const View<Items>& view_;
+  /// Objects are never selected, since that would pick an arbitrary one of several equivalent items.
+  std::optional<std::conditional_t<Items::are_numbers, Selector<Items>, std::nullptr_t>> selector_;
   std::vector<Ranked<Handle>> ranked_;
-  Extremes<Handle> extremes_;
+  std::optional<Extremes<Handle>> extremes_;
 };
 
 /// The weight of the items that do not come after a value that no `Item` has.

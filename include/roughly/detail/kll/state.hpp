@@ -77,6 +77,13 @@ class Parts {
     return true;
   }
 
+  /// Makes room for a batch, if the sketch will not be full after it.
+  ROUGHLY_INLINE void expect(std::size_t more) {
+    if (storage_.levels() == nullptr && more <= full() - min_of(full(), storage_.size())) {
+      reserve(storage_.size() + more);
+    }
+  }
+
   /// Returns how many leading numbers it took.
   std::size_t insert(std::span<const Item> numbers)
     requires Items::are_numbers
@@ -181,6 +188,11 @@ class Parts {
     update_append_limit();
   }
 
+  void shrink_to_fit() {
+    storage_.shrink_to_fit();
+    update_append_limit();
+  }
+
   [[nodiscard]] std::size_t heap_bytes() const noexcept {
     std::size_t bytes = storage_.heap_bytes();
     if constexpr (!Items::are_numbers) {
@@ -256,7 +268,15 @@ class Parts {
   /// until the sketch is full, because each edit moves them all.
   [[nodiscard]] bool samples_at_once() const noexcept { return Items::are_numbers && sampler().level > 0; }
 
-  void update_append_limit() noexcept {
+  ROUGHLY_INLINE void update_append_limit() noexcept {
+    if (storage_.levels() == nullptr) {
+      append_limit_ = narrow_cast<std::uint32_t>(min_of(full(), storage_.capacity()));
+    } else {
+      update_append_limit_of_levels();
+    }
+  }
+
+  void update_append_limit_of_levels() noexcept {
     std::uint64_t room = min_of<std::uint64_t>(max_total - total(), full() - min_of(full(), items().size()));
     if (samples_at_once()) {
       const std::size_t most = sampler().block_size - 1;

@@ -117,10 +117,14 @@ class Storage {
   /// Grows to exactly `capacity`, unless it has that room already. If it throws, nothing has changed.
   void reserve(std::size_t capacity) {
     if (capacity > capacity_) {
-      Storage larger(allocator(), capacity);
-      larger.take(cells());
-      std::swap(levels_, larger.levels_);
-      swap(larger);
+      reallocate(capacity);
+    }
+  }
+
+  /// If it throws, nothing has changed.
+  void shrink_to_fit() {
+    if (size_ < capacity_) {
+      reallocate(size_);
     }
   }
 
@@ -173,6 +177,13 @@ class Storage {
   }
 
  private:
+  ROUGHLY_INLINE void reallocate(std::size_t capacity) {
+    Storage next(allocator(), capacity);
+    next.take(cells());
+    std::swap(levels_, next.levels_);
+    swap(next);
+  }
+
   void truncate(std::size_t size) noexcept {
     for (Cell& cell : cells().subspan(size)) {
       CellTraits::destroy(allocator_, std::addressof(cell));

@@ -16,6 +16,7 @@
 #include "roughly/core/base/conversion.hpp"
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/base/opaque.hpp"
+#include "roughly/core/base/printing.hpp"
 #include "roughly/core/batch/ranges.hpp"
 #include "roughly/detail/quantiles/values.hpp"
 
@@ -67,6 +68,15 @@ auto answer_each(Shares& qs, Quantile quantile) {
     return true;
   });
   return answers;
+}
+
+/// Prints the total of a sketch of numbers and, unless it is empty, its extremes and its median.
+template <class Sketch>
+void print_answers(Line& line, const Sketch& sketch) {
+  line.field("total", sketch.total());
+  if (!sketch.empty()) {
+    line.field("min", (sketch.min)()).field("median", sketch.quantile(0.5)).field("max", (sketch.max)());
+  }
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::quantiles

@@ -36,9 +36,12 @@ ROUGHLY_INLINE bool is_finite(float value) { return true_bits<std::uint32_t>(val
 
 /// Rounds each number to `Value` and inserts it, up to the first that the state refuses.
 /// `state.insert(Value)` returns whether it took the value, and `state.insert(std::span<const Value>)` how
-/// many leading values it took.
+/// many leading values it took. `state.expect(count)` hears first how many are to come, if that is known.
 template <class Value, NumbersFor<Value> Values, class State>
 ROUGHLY_INLINE Progress<Value> insert_numbers(Values& values, State& state) {
+  if constexpr (std::ranges::sized_range<Values>) {
+    state.expect(narrow_cast<std::size_t>(std::ranges::size(values)));
+  }
   return insert_until_refused(NumberReader<Value>{}, values,
                               [&state](const auto& some) ROUGHLY_KERNEL { return state.insert(some); });
 }

@@ -1,6 +1,7 @@
 #pragma once
 // Writes, reads and checks the payload of a TDigest. docs/format.md describes it.
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -62,9 +63,14 @@ inline std::size_t read_centroid_count(Reader& in, const Header& header) {
 }
 
 inline void read_centroids(Reader& in, std::span<Centroid> centroids) {
-  for (Centroid& centroid : centroids) {
-    const auto mean = in.read<double>();
-    centroid = unpacked(mean, in.read<double>());
+  constexpr std::size_t piece_size = 64;
+  std::array<double, 2 * piece_size> numbers;
+  for (std::size_t done = 0; done < centroids.size(); done += piece_size) {
+    const std::size_t count = min_of(piece_size, centroids.size() - done);
+    in.read_array(std::span(numbers).first(2 * count));
+    for (std::size_t i = 0; i < count; ++i) {
+      centroids[done + i] = unpacked(numbers[2 * i], numbers[(2 * i) + 1]);
+    }
   }
 }
 

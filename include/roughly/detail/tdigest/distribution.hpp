@@ -107,6 +107,9 @@ class Distribution {
     while (index + 1 < size_ && opaque(end_rank(index) / total_) < q) {
       ++index;
     }
+    if (is_step(index)) {
+      return value_of_order(order_of(mean(index)));  // A loaded mean can be -0, and the answer is then 0.
+    }
     const Span span = span_of(index);
     // The curve's inverse is within rounding of the answer. The search makes it agree with cdf() to the bit.
     // A rank rounds up to the least that is enough from half a step below it.

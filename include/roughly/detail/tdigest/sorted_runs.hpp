@@ -10,10 +10,12 @@
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
 #include "roughly/core/simd/sort.hpp"
+#include "roughly/detail/quantiles/scratch.hpp"
 #include "roughly/detail/tdigest/centroid.hpp"
-#include "roughly/detail/tdigest/scratch.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::tdigest {
+
+using quantiles::Scratch;
 
 /// Parts of a smaller weight could be rounded to nothing.
 inline constexpr double least_divisible_weight = 1e-280;

@@ -30,42 +30,51 @@ class Storage {
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return table_.heap_bytes(); }
 
   [[nodiscard]] std::span<const Centroid> centroids() const {
-    return {array_at<Centroid>(centroids_at()), sizes().centroids};
+    return {array_at<Centroid>(sizes_.centroids_at), sizes_.centroids};
   }
 
   /// The index as ranks: the weight up to and including each centroid.
   [[nodiscard]] std::span<const double> ranks() const {
-    return {array_at<double>(index_at()), sizes().centroids};
+    return {array_at<double>(sizes_.index_at), sizes_.centroids};
   }
-  std::span<double> writable_ranks() { return {writable_array_at<double>(index_at()), sizes().centroids}; }
+  std::span<double> writable_ranks() {
+    return {writable_array_at<double>(sizes_.index_at), sizes_.centroids};
+  }
 
   /// The index as a tree.
   ROUGHLY_INLINE Router router() {
-    return {.tree = writable_array_at<double>(index_at()),
-            .centroids = writable_array_at<Centroid>(centroids_at()),
-            .first_leaf = sizes().first_leaf};
+    return {.tree = writable_array_at<double>(sizes_.index_at),
+            .centroids = writable_array_at<Centroid>(sizes_.centroids_at),
+            .first_leaf = sizes_.first_leaf};
   }
 
   /// The buffered values of weight 1, in no order.
-  [[nodiscard]] std::span<const double> units() const { return {array_at<double>(0), sizes().units}; }
+  [[nodiscard]] std::span<const double> units() const { return {array_at<double>(0), sizes_.units}; }
 
   /// The other buffered means, each followed by its packed weight, with the newest first.
   [[nodiscard]] std::span<const double> pairs() const {
-    return {array_at<double>(0) + (buffer_room() - sizes().paired), sizes().paired};
+    return {array_at<double>(0) + (buffer_room() - sizes_.paired), sizes_.paired};
   }
 
   /// How many numbers the buffer holds, and how many it has room for.
-  [[nodiscard]] ROUGHLY_INLINE std::size_t buffered() const noexcept {
-    return sizes().units + sizes().paired;
-  }
-  [[nodiscard]] ROUGHLY_INLINE std::size_t buffer_room() const noexcept { return sizes().buffer_room; }
+  [[nodiscard]] ROUGHLY_INLINE std::size_t buffered() const noexcept { return sizes_.units + sizes_.paired; }
+  [[nodiscard]] ROUGHLY_INLINE std::size_t buffer_room() const noexcept { return sizes_.buffer_room; }
 
-  void clear() noexcept { sizes_.value.centroids = sizes_.value.units = sizes_.value.paired = 0; }
+  void clear() noexcept { sizes_.centroids = sizes_.units = sizes_.paired = 0; }
 
   /// Makes room for so many centroids, and for so many numbers in the buffer.
   void reserve(std::size_t centroid_count, std::size_t number_count) {
-    if (centroid_count > sizes().centroid_room || number_count > buffer_room()) {
-      grow(max_of<std::size_t>(centroid_count, sizes().centroid_room), max_of(number_count, buffer_room()));
+    if (centroid_count > sizes_.centroid_room || number_count > buffer_room()) {
+      reallocate(max_of<std::size_t>(centroid_count, sizes_.centroid_room),
+                 max_of(number_count, buffer_room()));
+    }
+  }
+
+  /// Gives back the room that is not in use.
+  void shrink_to_fit() {
+    if (sorting_room<double>(sizes_.centroids) < sizes_.centroid_room ||
+        sorting_room<double>(buffered()) < buffer_room()) {
+      reallocate(sizes_.centroids, buffered());
     }
   }
 
@@ -74,24 +83,24 @@ class Storage {
     ROUGHLY_ASSERT(buffered() + (packed_weight == 1 ? 1 : 2) <= buffer_room());
     double* const numbers = writable_array_at<double>(0);
     if (packed_weight == 1) {
-      numbers[sizes_.value.units++] = mean;
+      numbers[sizes_.units++] = mean;
     } else {
-      numbers[buffer_room() - ++sizes_.value.paired] = packed_weight;
-      numbers[buffer_room() - ++sizes_.value.paired] = mean;
+      numbers[buffer_room() - ++sizes_.paired] = packed_weight;
+      numbers[buffer_room() - ++sizes_.paired] = mean;
     }
   }
 
   /// A batch writes values of weight 1 from here on, and then counts them with `add_units`.
-  ROUGHLY_INLINE double* end_of_units() { return writable_array_at<double>(0) + sizes().units; }
-  void add_units(std::size_t count) { sizes_.value.units += narrow_cast<std::uint32_t>(count); }
+  ROUGHLY_INLINE double* end_of_units() { return writable_array_at<double>(0) + sizes_.units; }
+  void add_units(std::size_t count) { sizes_.units += narrow_cast<std::uint32_t>(count); }
 
   /// Replaces the centroids and empties the buffer. The caller must then fill the index.
   void assign(std::span<const Centroid> list) {
-    ROUGHLY_ASSERT(list.size() <= sizes().centroid_room);
+    ROUGHLY_ASSERT(list.size() <= sizes_.centroid_room);
     clear();
-    copy_list(list, writable_array_at<Centroid>(centroids_at()));
-    sizes_.value.centroids = narrow_cast<std::uint32_t>(list.size());
-    sizes_.value.first_leaf = narrow_cast<std::uint32_t>(Router::first_leaf_for(list.size()));
+    copy_list(list, writable_array_at<Centroid>(sizes_.centroids_at));
+    sizes_.centroids = narrow_cast<std::uint32_t>(list.size());
+    sizes_.first_leaf = narrow_cast<std::uint32_t>(Router::first_leaf_for(list.size()));
   }
 
  private:
@@ -102,17 +111,14 @@ class Storage {
     std::uint32_t paired = 0;  ///< Counts numbers, of which each pair has two.
     std::uint32_t buffer_room = 0;
     std::uint32_t first_leaf = 0;
+    // These offsets are in bytes. They follow from the rooms, and are kept to save each insert the
+    // arithmetic.
+    std::uint32_t centroids_at = 0;
+    std::uint32_t index_at = 0;
   };
 
-  [[nodiscard]] ROUGHLY_INLINE const Sizes& sizes() const noexcept { return sizes_.value; }
-
-  // These offsets are in bytes.
-  [[nodiscard]] ROUGHLY_INLINE std::size_t centroids_at() const { return buffer_room() * sizeof(double); }
-  [[nodiscard]] ROUGHLY_INLINE std::size_t index_at() const {
-    return centroids_at() + (sizes().centroid_room * sizeof(Centroid));
-  }
   [[nodiscard]] std::size_t index_bytes() const {
-    return Router::tree_size_for(sizes().centroid_room) * sizeof(double);
+    return Router::tree_size_for(sizes_.centroid_room) * sizeof(double);
   }
 
   template <class T>
@@ -125,25 +131,28 @@ class Storage {
     return static_cast<T*>(static_cast<void*>(table_.present().data() + offset));
   }
 
-  void grow(std::size_t centroid_room, std::size_t number_room) {
-    Storage grown(allocator());
-    grown.sizes_.value = sizes();
-    grown.sizes_.value.centroid_room = narrow_cast<std::uint32_t>(sorting_room<double>(centroid_room));
-    grown.sizes_.value.buffer_room = narrow_cast<std::uint32_t>(sorting_room<double>(number_room));
-    grown.table_ = Table<std::byte, Allocator>(grown.index_at() + grown.index_bytes(), allocator());
-    grown.table_.writable();
-    double* const numbers = grown.writable_array_at<double>(0);
+  void reallocate(std::size_t centroid_room, std::size_t number_room) {
+    Storage next(allocator());
+    next.sizes_ = sizes_;
+    next.sizes_.centroid_room = narrow_cast<std::uint32_t>(sorting_room<double>(centroid_room));
+    next.sizes_.buffer_room = narrow_cast<std::uint32_t>(sorting_room<double>(number_room));
+    next.sizes_.centroids_at = narrow_cast<std::uint32_t>(next.buffer_room() * sizeof(double));
+    next.sizes_.index_at =
+        narrow_cast<std::uint32_t>(next.sizes_.centroids_at + (next.sizes_.centroid_room * sizeof(Centroid)));
+    next.table_ = Table<std::byte, Allocator>(next.sizes_.index_at + next.index_bytes(), allocator());
+    next.table_.overwritable();
+    double* const numbers = next.writable_array_at<double>(0);
     std::copy(units().begin(), units().end(), numbers);
-    std::copy_backward(pairs().begin(), pairs().end(), numbers + grown.buffer_room());
+    std::copy_backward(pairs().begin(), pairs().end(), numbers + next.buffer_room());
     std::copy(centroids().begin(), centroids().end(),
-              grown.writable_array_at<Centroid>(grown.centroids_at()));
-    std::copy_n(array_at<std::byte>(index_at()), index_bytes(),
-                grown.writable_array_at<std::byte>(grown.index_at()));
-    *this = std::move(grown);
+              next.writable_array_at<Centroid>(next.sizes_.centroids_at));
+    std::copy_n(array_at<std::byte>(sizes_.index_at), min_of(index_bytes(), next.index_bytes()),
+                next.writable_array_at<std::byte>(next.sizes_.index_at));
+    *this = std::move(next);
   }
 
   Table<std::byte, Allocator> table_;
-  ResetOnMove<Sizes> sizes_;
+  Sizes sizes_;
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::tdigest

@@ -1,5 +1,5 @@
 #pragma once
-// Temporary arrays for sorting and compressing.
+// Temporary arrays for sorting, compressing and selecting.
 
 #include <array>
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 #include "roughly/core/storage/table.hpp"
 
-namespace roughly::inline ROUGHLY_NAMESPACE::detail::tdigest {
+namespace roughly::inline ROUGHLY_NAMESPACE::detail::quantiles {
 
 /// An uninitialised array, which is on the stack if it has at most `OnStack` elements and otherwise comes
 /// from the allocator.
@@ -31,4 +31,4 @@ class Scratch {
   std::array<T, OnStack> on_stack_;
 };
 
-}  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::tdigest
+}  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::quantiles
