@@ -6,14 +6,32 @@
 #include <fstream>
 #include <iostream>
 #include <random>
+#include <roughly/text.hpp>
 #include <string_view>
 #include <system_error>
+
+#include "../utf16.hpp"
 
 namespace demo {
 namespace {
 
+// A stream stops at the spaces of ASCII alone, so what it gives may still hold those of Unicode.
+void append_words(std::string_view run, Corpus& corpus) {
+  using roughly::detail::shingles::space_length;
+  while (!run.empty()) {
+    std::size_t end = 0;
+    while (end < run.size() && space_length(run.substr(end)) == 0) ++end;
+    if (end != 0) corpus.append(std::string(run.substr(0, end)));
+    run.remove_prefix(end + space_length(run.substr(end)));
+  }
+}
+
 void read_words(std::istream& in, const std::string& name, Corpus& corpus) {
-  for (std::string word; in >> word;) corpus.append(word);
+  bool is_first = true;
+  for (std::string run; in >> run; is_first = false) {
+    if (is_first) example::refuse_utf16(run, name);
+    append_words(run, corpus);
+  }
   if (in.bad() || !in.eof()) throw std::system_error(errno, std::generic_category(), "cannot read " + name);
 }
 

@@ -2,6 +2,7 @@
 // Compares unsigned lanes. The answer is a vector too: a lane has all its bits set for "yes" and none for
 // "no", so answers combine with `&` and `|`. The vectors may have up to 32 bytes.
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -86,9 +87,30 @@ inline std::uint64_t top_bits(const Vec<std::uint8_t, 16>& a) {
 }
 #endif
 
+/// Each byte value, `N` times over.
+template <std::size_t N>
+alignas(N) inline constexpr auto repeated_bytes = [] {
+  std::array<std::uint8_t, 256 * N> bytes{};
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    bytes[at] = narrow_cast<std::uint8_t>(at / N);
+  }
+  return bytes;
+}();
+
+/// Puts a constant in every lane. With AVX2, a kernel that has more constants than registers reads them from
+/// a table, because GCC would build each anew from three instructions wherever it is used.
+template <class Vector>
+ROUGHLY_INLINE Vector constant_lanes(typename Vector::Lane value) {
+  if constexpr (std::same_as<Vector, Vec<std::uint8_t, 32>>) {
+    return Vector::load(in_register(repeated_bytes<Vector::lanes>.data()) + (Vector::lanes * value));
+  } else {
+    return Vector(value);
+  }
+}
+
 template <std::unsigned_integral T, std::size_t N>
-ROUGHLY_INLINE Vec<T, N> where_equal(const Vec<T, N>& a, std::type_identity_t<T> value) {
-  return where_equal(a, Vec<T, N>(value));
+ROUGHLY_INLINE Vec<T, N> where_equal(const Vec<T, N>& a, std::type_identity_t<T> constant) {
+  return where_equal(a, constant_lanes<Vec<T, N>>(constant));
 }
 
 /// Combines all the lanes into one number, by a commutative and associative operation on vectors.
@@ -107,8 +129,8 @@ ROUGHLY_INLINE Vec<std::uint8_t, N> where_between(const Vec<std::uint8_t, N>& a)
   static_assert(Low <= High && High - Low < 0xff);
   using Vector = Vec<std::uint8_t, N>;
   // The addition turns `Low` into 0x80, the least signed byte.
-  return where_signed_less(a + Vector(narrow_cast<std::uint8_t>(0x80 - Low)),
-                           Vector(narrow_cast<std::uint8_t>(0x81 + High - Low)));
+  const Vector shifted = Low == 0x80 ? a : a + constant_lanes<Vector>(narrow_cast<std::uint8_t>(0x80 - Low));
+  return where_signed_less(shifted, constant_lanes<Vector>(narrow_cast<std::uint8_t>(0x81 + High - Low)));
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail

@@ -160,7 +160,14 @@ class State {
   /// size.
   template <class Word>
   ROUGHLY_INLINE static std::array<Word, 2> locate(const Word& hash, std::uint32_t size) {
-    return {scale(hash, size) << 3, (hash * Word(size)) >> 1};
+    if constexpr (sizeof(Word) == sizeof(std::uint64_t)) {
+      return {scale(hash, size) << 3, (hash * Word(size)) >> 1};
+    } else {
+      // In a vector, both halves come from the same two products.
+      const Word low = multiply_halves(hash, Word(size));
+      const Word high = multiply_halves(hash >> 32, Word(size));
+      return {(high + (low >> 32)) >> 32 << 3, (low + (high << 32)) >> 1};
+    }
   }
 
   /// Offers a key's own slot its value, and returns what the slot held before.

@@ -46,7 +46,6 @@ class ChainedRows {
   [[nodiscard]] Allocator allocator() const { return buckets_.allocator(); }
   [[nodiscard]] Row size() const noexcept { return size_.value; }
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return rows_.heap_bytes() + buckets_.heap_bytes(); }
-  [[nodiscard]] std::size_t row_words() const noexcept { return data_words_ + link_words(tables_); }
   [[nodiscard]] const std::uint32_t* data(Row row) const noexcept { return rows_[row]; }
 
   /// For each table, the row that follows this one in its chain, or `no_row`.
@@ -104,26 +103,26 @@ class ChainedRows {
     return first;
   }
 
-  /// Calls `visit(isa, row)` for each row that has `tag_for(table)` in any of the tables before `end`. Most
-  /// such rows are visited once, however many of the tags they have. Before that, `announce(row)` is called
-  /// with the rows that head the chains, to prefetch them.
-  template <class TagFor, class Announce, class Visit>
-  void find_any(std::size_t end, TagFor tag_for, Announce announce, Visit visit) const {
+  /// Calls `visit(isa, row, its data)` for each row that has `tag_for(table)` in any of the tables before
+  /// `end`. Most such rows are visited once, however many of the tags they have.
+  template <class TagFor, class Visit>
+  void find_any(std::size_t end, TagFor tag_for, Visit visit) const {
     for (std::size_t first = 0; first < end && size() != 0; first += Cursors::capacity) {
       Cursors cursors(min_of(Cursors::capacity, end - first));
-      Row announced = no_row;
+      Row fetched = no_row;
       for_each_bucket(first, first + cursors.size(), tag_for, [&](std::size_t table, std::size_t at) {
         const Row head = buckets_.data()[at].row();
         cursors.start(table - first, head);
-        if (head != no_row && head != announced) {
-          announce(announced = head);
+        if (head != no_row && head != fetched) {
+          fetch(head);
+          fetched = head;
         }
       });
-      if (announced != no_row) {
-        dispatch([&](auto isa) ROUGHLY_KERNEL {
+      if (fetched != no_row) {
+        dispatch([this, &cursors, first, visit](auto isa) ROUGHLY_KERNEL {
           cursors.walk(
-              isa, [&](Row row) ROUGHLY_KERNEL { return next(row) + first; },
-              [&](Row row) ROUGHLY_KERNEL { visit(isa, row); });
+              isa, data_words_ + first, [this](Row row) ROUGHLY_KERNEL { return fetch(row); },
+              [&](Row row, const std::uint32_t* words) ROUGHLY_KERNEL { visit(isa, row, words); });
         });
       }
     }
@@ -150,6 +149,22 @@ class ChainedRows {
 
   Row* next_links(Row row) noexcept { return rows_[row] + data_words_; }
   Row* previous_links(Row row) noexcept { return next_links(row) + tables_; }
+
+  /// Returns a row's data, after prefetching its `next` rows and all the data of a row of the usual size.
+  ROUGHLY_INLINE const std::uint32_t* fetch(Row row) const noexcept {
+    constexpr std::size_t line_words = cache_line / sizeof(std::uint32_t);
+    constexpr std::size_t usual_words = 128;
+    const std::uint32_t* const words = rows_[row];
+    ROUGHLY_PREFETCH(words + data_words_);
+    ROUGHLY_PREFETCH(words + data_words_ + tables_);
+    if (data_words_ >= usual_words) {
+      ROUGHLY_UNROLL
+      for (std::size_t at = 0; at < usual_words; at += line_words) {
+        ROUGHLY_PREFETCH(words + at);
+      }
+    }
+    return words;
+  }
 
   /// Returns the first bucket of the cache line where the search for a tag starts.
   [[nodiscard]] std::size_t home_of(std::uint32_t tag) const noexcept {

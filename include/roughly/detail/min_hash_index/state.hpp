@@ -111,17 +111,23 @@ class State {
   [[nodiscard]] std::vector<Pair> matches(Fingerprints signature, double threshold) const {
     const std::uint32_t most_differing = slots_ - least_agreeing(threshold, slots_);
     std::vector<Pair> found;
+    std::size_t count = 0;
     rows_.find_any(
         is_empty(signature) ? 0 : banding_.bands,
         [&](std::size_t band) { return banding_.tag(signature, band); },
-        [this](Row row) { prefetch_entry(row); },
-        [&](auto isa, Row row) ROUGHLY_KERNEL {
-          const Fingerprints entry = fingerprints(row);
-          const std::uint32_t differing = slots_ - count_agreeing(isa, signature, entry);
-          if (differing <= most_differing && banding_.agree_in_a_band(signature, entry, differing)) {
-            append(found, Pair::of(differing, row));
-          }
-        });
+        [this, signature, most_differing, &found, &count](auto isa, Row row, const std::uint32_t* data)
+            ROUGHLY_KERNEL {
+              const Fingerprints entry(data, signature.size());
+              const std::uint32_t differing = slots_ - count_agreeing(isa, signature, entry);
+              if (differing <= most_differing && banding_.agree_in_a_band(signature, entry, differing)) {
+                if (count == found.size()) [[unlikely]] {
+                  grow(found);
+                }
+                found[count++] = Pair::of(differing, row);
+                ROUGHLY_PREFETCH(&ids_[row]);
+              }
+            });
+    found.resize(count);
     // Rows are found from the highest down, so copies of one set are now sorted already.
     std::reverse(found.begin(), found.end());
     sort_pairs(found);
@@ -246,19 +252,9 @@ class State {
   }
 
   /// Keeps the growth of a vector out of the kernel that fills it.
-  ROUGHLY_OUTLINE static void append(std::vector<Pair>& pairs, Pair pair) { pairs.push_back(pair); }
+  ROUGHLY_OUTLINE static void grow(std::vector<Pair>& pairs) { pairs.resize(8 + (2 * pairs.size())); }
 
   [[nodiscard]] Fingerprints fingerprints(Row row) const { return {rows_.data(row), slots_}; }
-
-  ROUGHLY_INLINE void prefetch_entry(Row row) const {
-    constexpr std::size_t most_lines = 12;  // These hold a row of the usual size, with its links.
-    constexpr std::size_t line_words = cache_line / sizeof(std::uint32_t);
-    const std::size_t words = min_of(rows_.row_words(), most_lines * line_words);
-    for (std::size_t at = 0; at < words; at += line_words) {
-      ROUGHLY_PREFETCH(rows_.data(row) + at);
-    }
-    ROUGHLY_PREFETCH(&ids_[row]);
-  }
 
   [[nodiscard]] Row find(const Id& id) const { return find(id, tag_of(id)); }
 

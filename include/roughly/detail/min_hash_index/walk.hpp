@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "roughly/core/base/assert.hpp"
 #include "roughly/core/simd/compare.hpp"
@@ -36,25 +37,30 @@ class Cursors {
     highest_ = max_of(highest_, head + 1);
   }
 
-  /// Calls `visit(row)` for the rows of all chains. `links(row)` points to its successor in each.
-  template <class Isa, class Links, class Visit>
-  ROUGHLY_INLINE void walk(Isa, Links links, Visit visit) {
+  /// Calls `visit(row, its words)` for the rows of all chains, of which there is at least one. `fetch(row)`
+  /// gives a row's words and prefetches them. Its successors in the chains start at the word `links`.
+  template <class Isa, class Fetch, class Visit>
+  ROUGHLY_INLINE void walk(Isa, std::size_t links, Fetch fetch, Visit visit) {
+    ROUGHLY_ASSERT(highest_ != 0);
     using Rows = VecOf<Isa, Row, most_lanes>;
     const std::size_t size = size_;
+    const std::uint32_t* next_words = fetch(highest_ - 1);
     for (Row highest = highest_; highest != 0;) {
       const Row row = highest - 1;
-      const Row* const successors = links(row);
+      const std::uint32_t* const words = next_words;
       const Rows current(highest);
       Rows highs;
       for (std::size_t at = 0; at < size; at += Rows::lanes) {
         const Rows before = Rows::load(&cursors_[at]);
-        const Rows step = Rows::load(successors + at) + Rows(1) - current;
+        const Rows step = Rows::load(words + links + at) + Rows(1) - current;
         const Rows after = before + (step & where_equal(before, current));
         after.store(&cursors_[at]);
         highs = max_of(highs, after);
       }
       highest = fold_lanes(highs, [](const Rows& a, const Rows& b) ROUGHLY_KERNEL { return max_of(a, b); });
-      visit(row);
+      // The next row is on its way from memory while this one is visited.
+      next_words = highest == 0 ? words : fetch(highest - 1);
+      visit(row, words);
     }
   }
 

@@ -112,7 +112,7 @@ struct Block {
       : beyond_ascii(mask_of(isa, bytes, [](const auto& places) ROUGHLY_KERNEL { return places.first; })),
         letters(beyond_ascii |
                 mask_of(isa, bytes, []<class Vector>(const Places<Vector>& places) ROUGHLY_KERNEL {
-                  return where_between<'a', 'z'>(places.first | Vector('a' - 'A')) |
+                  return where_between<'a', 'z'>(places.first | constant_lanes<Vector>('a' - 'A')) |
                          where_between<'0', '9'>(places.first);
                 })) {}
 

@@ -39,6 +39,8 @@ inline constexpr Table set_bits = [] {
   return table;
 }();
 
+inline constexpr std::array<std::uint16_t, 8> eights = {8, 8, 8, 8, 8, 8, 8, 8};
+
 /// Writes `first` plus the number of each set bit, and returns their count. `out` has room for 64. No branch
 /// depends on that count, which the CPU could not predict, except for one that serves long runs of letters.
 template <class Isa>
@@ -54,6 +56,8 @@ ROUGHLY_INLINE std::size_t list_bits(Isa, std::uint64_t mask, std::size_t first,
   }
   using Numbers = VecOf<Isa, std::uint16_t, 8>;
   Numbers start(narrow_cast<std::uint16_t>(first));
+  // If GCC knew the step, it would add it to `first` and broadcast the sum each time.
+  const Numbers step = Numbers::load(in_register(eights.data()));
   std::size_t count = 0;
   ROUGHLY_UNROLL
   for (std::size_t shift = 0; shift < block_size; shift += 8) {
@@ -62,7 +66,7 @@ ROUGHLY_INLINE std::size_t list_bits(Isa, std::uint64_t mask, std::size_t first,
       (Numbers::load(&set_bits<>.numbers[byte][i]) + start).store(out + count + i);
     }
     count += set_bits<>.counts[byte];
-    start = start + Numbers(8);
+    start = start + step;
   }
   return count;
 }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -59,7 +60,7 @@ class WordScanner {
 
  private:
   static constexpr std::size_t short_word = 16;
-  static constexpr std::size_t group = 128;
+  static constexpr std::size_t group = 64;
   static constexpr std::size_t widest_mask = 32;
 
   static constexpr auto mask_bytes = [] {
@@ -94,20 +95,19 @@ class WordScanner {
     using Words = VecOf<Isa, std::uint64_t>;
     using Pair = VecOf<Isa, std::uint64_t, 2>;
     alignas(cache_line) std::array<std::uint64_t, 2 * group> pieces;
-    std::array<std::uint8_t, group> long_words;
-    std::size_t long_count = 0;
+    std::uint64_t long_words = 0;  // It has a bit for each word, with the last word's lowest.
     const std::byte* const bytes = window.bytes();
     ROUGHLY_UNROLL_BY(4)
     for (std::size_t word = 0; word < count; ++word) {
       const std::size_t start = edges[2 * word];
       const std::size_t length = edges[(2 * word) + 1] - start;
-      const std::uint8_t* const mask = first_bytes(min_of(length, short_word));
+      // This is the mask of `length` bytes. A long word gets some other, and is hashed again below.
+      const std::uint8_t* const mask = first_bytes(short_word) + ((0 - length) % short_word);
       ROUGHLY_UNROLL
       for (std::size_t i = 0; i < 2; i += Pair::lanes) {
         (Pair::load(bytes + start + (8 * i)) & Pair::load(mask + (8 * i))).store(&pieces[(2 * word) + i]);
       }
-      long_words[long_count] = narrow_cast<std::uint8_t>(word);
-      long_count += length > short_word ? 1U : 0U;
+      long_words += long_words + (length > short_word ? 1U : 0U);
     }
     for (std::size_t word = 0; word < count; word += Words::lanes) {
       const Words left = Words::load(&pieces[2 * word]);
@@ -116,8 +116,8 @@ class WordScanner {
        term_of(shuffle<EverySecondLane<1>>(left, right), Words(golden_step)))
           .store(hashes + word);
     }
-    for (std::size_t i = 0; i < long_count; ++i) {
-      const std::size_t word = long_words[i];
+    for (; long_words != 0; long_words &= long_words - 1) {
+      const std::size_t word = count - 1 - narrow_cast<std::size_t>(std::countr_zero(long_words));
       const std::size_t start = edges[2 * word];
       hashes[word] = hash_word(isa, window.start() + start, edges[(2 * word) + 1] - start);
     }
