@@ -135,7 +135,7 @@ Result<ParquetBloomFilter<Key, Allocator>> try_from_parquet(ByteSpan bytes, cons
   using Layout = detail::parquet::Layout;
   detail::bloom::State<Layout, Allocator> state(Layout::of_blocks(size / detail::parquet::block_bytes),
                                                 allocator);
-  in.read_bytes(state.table().overwritable());
+  in.read_bytes(state.overwritable());
   std::array<std::byte, detail::parquet::block_bytes> unused{};
   in.read_bytes(std::span(unused).first(size % unused.size()));
   if (!detail::require_end(in)) {

@@ -38,6 +38,32 @@ ROUGHLY_INLINE void touch_blocks(Isa isa, const HashBatch& batch, const std::byt
           ROUGHLY_KERNEL { touch(index, round, narrow_cast<std::size_t>(place[0]), place[1]); });
 }
 
+/// The same, but `touch` is told whether keys have one round, in place of the round's number.
+///
+/// Blocks of one vector get a second copy of the loop, for one round and a table in the cache. The checks
+/// that it is rid of would be a fifth of their work.
+template <class Layout, class Isa, class Touch>
+ROUGHLY_INLINE void touch_blocks_leanly(Isa isa, const HashBatch& batch, const std::byte* table,
+                                        Geometry geometry, Touch touch) {
+  const bool has_one_round = geometry.has_one_round();
+  if constexpr (Layout::shape.bytes == Avx2::lanes<std::byte> && !is_fallback<Isa>) {
+    if (has_one_round && geometry.bytes(Layout::shape) <= cached_table_bytes) {
+      // The pipeline prefetches nothing from a table that it is told is empty.
+      run_pipeline(
+          isa, batch, {}, 1,
+          [blocks = geometry.blocks](const auto& hashes, std::uint32_t)
+              ROUGHLY_KERNEL { return Layout::locate(hashes, 0, blocks); },
+          [touch](std::size_t index, std::uint32_t, const auto& place)
+              ROUGHLY_KERNEL { touch(index, true, narrow_cast<std::size_t>(place[0]), place[1]); });
+      return;
+    }
+  }
+  touch_blocks<Layout>(
+      isa, batch, table, geometry,
+      [touch, has_one_round](std::size_t index, std::uint32_t, std::size_t offset, std::uint64_t pattern)
+          ROUGHLY_KERNEL { touch(index, has_one_round, offset, pattern); });
+}
+
 /// The operations on a table of blocks that may lie anywhere, at any alignment. To a query, a null table is a
 /// blank one.
 template <BlockLayout Layout>
@@ -79,41 +105,60 @@ struct Kernels {
     return round == geometry.rounds;
   }
 
-  // With one round, as is usual, only the vector instructions are behind the dispatch. The test for that is
-  // not
-  // `== 1`, after which GCC would make its vectors of ones from the number of rounds, anew for each key.
+  // With one round, as is usual, only the vector instructions are behind the dispatch.
+
+  /// Inserts a key of one round.
+  ROUGHLY_INLINE static void insert_once(std::byte* table, std::uint32_t blocks, std::uint64_t hash) {
+    const auto [offset, pattern] = Layout::locate(hash, 0, blocks);
+    run_one([](auto isa, auto... args) ROUGHLY_KERNEL { Layout::add(isa, args...); }, table + offset,
+            pattern);
+  }
+
+  /// Asks about a key of one round. The table must not be null.
+  ROUGHLY_INLINE static bool contains_once(const std::byte* table, std::uint32_t blocks, std::uint64_t hash) {
+    const auto [offset, pattern] = Layout::locate(hash, 0, blocks);
+    return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return Layout::lacks(isa, args...) == 0; },
+                   table + offset, pattern);
+  }
+
+  // The next two take any number of rounds. Their geometry goes by address: GCC would pack it into a vector
+  // register on the usual path too.
+
+  ROUGHLY_INLINE static void insert_rounds(std::byte* table, const Geometry& geometry, std::uint64_t hash) {
+    run_rounds([](auto isa, std::byte* blocks, const Geometry* shape, std::uint64_t key)
+                   ROUGHLY_KERNEL { add_key(isa, blocks, *shape, key); },
+               table, &geometry, hash);
+  }
+
+  ROUGHLY_INLINE static bool contains_rounds(const std::byte* table, const Geometry& geometry,
+                                             std::uint64_t hash) {
+    return run_rounds([](auto isa, const std::byte* blocks, const Geometry* shape, std::uint64_t key)
+                          ROUGHLY_KERNEL { return blocks != nullptr && has_key(isa, blocks, *shape, key); },
+                      table, &geometry, hash);
+  }
 
   ROUGHLY_INLINE static void insert(std::byte* table, const Geometry& geometry, std::uint64_t hash) {
-    if (geometry.rounds < 2) [[likely]] {
-      const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
-      run_one([](auto isa, auto... args) ROUGHLY_KERNEL { Layout::add(isa, args...); }, table + offset,
-              pattern);
+    if (geometry.has_one_round()) [[likely]] {
+      insert_once(table, geometry.blocks, hash);
     } else {
-      run_rounds([](auto isa, std::byte* blocks, const Geometry* shape, std::uint64_t key)
-                     ROUGHLY_KERNEL { add_key(isa, blocks, *shape, key); },
-                 table, &geometry, hash);
+      insert_rounds(table, geometry, hash);
     }
   }
 
   ROUGHLY_INLINE static bool contains(const std::byte* table, const Geometry& geometry, std::uint64_t hash) {
     // These are read before any branch, so that a caller's loop can keep them in registers.
     const std::uint32_t blocks = geometry.blocks;
-    const std::uint32_t rounds = geometry.rounds;
-    if (table != nullptr && rounds < 2) [[likely]] {
-      const auto [offset, pattern] = Layout::locate(hash, 0, blocks);
-      return run_one([](auto isa, auto... args) ROUGHLY_KERNEL { return Layout::lacks(isa, args...) == 0; },
-                     table + offset, pattern);
+    if (const bool has_one_round = geometry.has_one_round(); table != nullptr && has_one_round) [[likely]] {
+      return contains_once(table, blocks, hash);
     }
-    return run_rounds([](auto isa, const std::byte* cells, const Geometry* shape, std::uint64_t key)
-                          ROUGHLY_KERNEL { return cells != nullptr && has_key(isa, cells, *shape, key); },
-                      table, &geometry, hash);
+    return contains_rounds(table, geometry, hash);
   }
 
   static void insert(std::byte* table, Geometry geometry, const HashBatch& batch) {
     dispatch([=](auto isa) ROUGHLY_KERNEL {
-      touch_blocks<Layout>(isa, batch, table, geometry,
-                           [=](std::size_t, std::uint32_t, std::size_t offset, std::uint64_t pattern)
-                               ROUGHLY_KERNEL { Layout::add(isa, table + offset, pattern); });
+      touch_blocks_leanly<Layout>(isa, batch, table, geometry,
+                                  [=](std::size_t, bool, std::size_t offset, std::uint64_t pattern)
+                                      ROUGHLY_KERNEL { Layout::add(isa, table + offset, pattern); });
     });
   }
 
@@ -121,24 +166,23 @@ struct Kernels {
   static void contains(const std::byte* table, Geometry geometry, const HashBatch& batch, bool* found) {
     // Later rounds add to what the first one found. Asking whether a round is the first would be
     // mispredicted.
-    const bool has_one_round = geometry.rounds == 1;
-    if (!has_one_round || table == nullptr) {
+    if (!geometry.has_one_round() || table == nullptr) {
       std::memset(found, 0, batch.size);
     }
     if (table == nullptr) {
       return;
     }
     dispatch([=, lacking = reinterpret_cast<std::uint8_t*>(found)]<class Isa>(Isa isa) ROUGHLY_KERNEL {
-      touch_blocks<Layout>(isa, batch, table, geometry,
-                           [=](std::size_t index, std::uint32_t, std::size_t offset, std::uint64_t pattern)
-                               ROUGHLY_KERNEL {
-                                 const std::uint8_t here = Layout::lacks(isa, table + offset, pattern);
-                                 if (has_one_round) [[likely]] {
-                                   lacking[index] = here;
-                                 } else {
-                                   lacking[index] |= here;
-                                 }
-                               });
+      touch_blocks_leanly<Layout>(isa, batch, table, geometry,
+                                  [=](std::size_t index, bool has_one_round, std::size_t offset,
+                                      std::uint64_t pattern) ROUGHLY_KERNEL {
+                                    const std::uint8_t here = Layout::lacks(isa, table + offset, pattern);
+                                    if (has_one_round) [[likely]] {
+                                      lacking[index] = here;
+                                    } else {
+                                      lacking[index] |= here;
+                                    }
+                                  });
       for_each_vector<std::uint8_t>(
           isa, batch.size, [=]<class Flags>(std::size_t at, const Flags&) ROUGHLY_KERNEL {
             (Flags(1) - min_of(Flags::load(lacking + at), Flags(1))).store(lacking + at);
@@ -147,7 +191,7 @@ struct Kernels {
   }
 
   ROUGHLY_INLINE static bool insert_if_absent(std::byte* table, Geometry geometry, std::uint64_t hash) {
-    if (geometry.rounds < 2) [[likely]] {
+    if (geometry.has_one_round()) [[likely]] {
       const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);
       return run_one(add_if_lacking, table + offset, pattern);
     }

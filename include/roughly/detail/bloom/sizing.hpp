@@ -44,6 +44,9 @@ struct Geometry {
   std::uint32_t blocks = 0;
   std::uint32_t rounds = 0;  ///< The number of blocks that a key touches.
 
+  /// After `== 1`, GCC would make its vectors of ones from the number of rounds, anew for each key.
+  [[nodiscard]] ROUGHLY_INLINE constexpr bool has_one_round() const { return rounds < 2; }
+
   [[nodiscard]] constexpr std::uint64_t bytes(BlockShape shape) const {
     return std::uint64_t{blocks} * shape.bytes;
   }

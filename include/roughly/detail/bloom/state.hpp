@@ -14,6 +14,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,26 +42,36 @@ class State {
   /// An empty filter that has its memory, so that no insert can fail.
   static State allocated(const Parameters& parameters, const Allocator& allocator) {
     State state(parameters, allocator);
-    state.table_.writable();
+    state.writable();
     return state;
   }
 
-  /// Takes one hash or a HashBatch.
-  template <class Hashes>
-  ROUGHLY_INLINE void insert(const Hashes& hashes) {
-    Kernels<Layout>::insert(table_.writable().data(), parameters_.geometry, hashes);
+  ROUGHLY_INLINE void insert(std::uint64_t hash) {
+    if (const std::uint32_t blocks = usual_blocks_.value; blocks != 0) [[likely]] {
+      Kernels<Layout>::insert_once(table_.present().data(), blocks, hash);
+    } else {
+      Kernels<Layout>::insert_rounds(writable(), parameters_.geometry, hash);
+    }
+  }
+
+  void insert(const HashBatch& batch) { Kernels<Layout>::insert(writable(), parameters_.geometry, batch); }
+
+  [[nodiscard]] ROUGHLY_INLINE bool contains(std::uint64_t hash) const {
+    const std::byte* const table = table_.data();
+    if (const std::uint32_t blocks = usual_blocks_.value; blocks != 0) [[likely]] {
+      return Kernels<Layout>::contains_once(table, blocks, hash);
+    }
+    return Kernels<Layout>::contains_rounds(table, parameters_.geometry, hash);
+  }
+
+  void contains(const HashBatch& batch, bool* found) const {
+    Kernels<Layout>::contains(table_.data(), parameters_.geometry, batch, found);
   }
 
   /// Takes one hash and gives the answer, or takes a HashBatch and an array for the answers.
   template <class... HashesAndAnswers>
-  ROUGHLY_INLINE auto contains(const HashesAndAnswers&... arguments) const {
-    return Kernels<Layout>::contains(table_.data(), parameters_.geometry, arguments...);
-  }
-
-  /// Takes what `contains` takes.
-  template <class... HashesAndAnswers>
   ROUGHLY_INLINE auto insert_if_absent(const HashesAndAnswers&... arguments) {
-    return Kernels<Layout>::insert_if_absent(table_.writable().data(), parameters_.geometry, arguments...);
+    return Kernels<Layout>::insert_if_absent(writable(), parameters_.geometry, arguments...);
   }
 
   [[nodiscard]] std::string mismatch(const State& other) const {
@@ -70,6 +81,7 @@ class State {
   void merge(const State& other) {
     table_.template merge<std::uint32_t>(other.table_,
                                          [](const auto& a, const auto& b) ROUGHLY_KERNEL { return a | b; });
+    note_memory();
   }
 
   void intersect(const State& other) {
@@ -79,6 +91,7 @@ class State {
     }
     table_.template merge<std::uint32_t>(other.table_,
                                          [](const auto& a, const auto& b) ROUGHLY_KERNEL { return a & b; });
+    note_memory();
   }
 
   /// Folds the table to so many blocks, which is at most as many as it has. The capacity and the rate that
@@ -92,7 +105,7 @@ class State {
                  allocator());
     if (table_.data() != nullptr) {
       folding::Overlaps overlaps(geometry.blocks, blocks);
-      fold_blocks<Layout>(table_.data(), overlaps, folded.table_.overwritable());
+      fold_blocks<Layout>(table_.data(), overlaps, folded.overwritable());
     }
     *this = std::move(folded);
   }
@@ -110,8 +123,22 @@ class State {
   void clear() noexcept { table_.clear(); }
   [[nodiscard]] bool empty() const noexcept { return table_.blank(); }
 
+  /// The blocks, which are allocated first if the table has no memory.
+  ROUGHLY_INLINE std::byte* writable() {
+    if (table_.data() == nullptr) [[unlikely]] {
+      allocate_blank();
+    }
+    return table_.present().data();
+  }
+
+  /// As `writable`, but new memory is not made blank. The caller must write all of it.
+  std::span<std::byte> overwritable() {
+    table_.overwritable();
+    note_memory();
+    return table_.present();
+  }
+
   [[nodiscard]] const Parameters& parameters() const noexcept { return parameters_; }
-  [[nodiscard]] Table<std::byte, Allocator>& table() noexcept { return table_; }
   [[nodiscard]] const Table<std::byte, Allocator>& table() const noexcept { return table_; }
   [[nodiscard]] Allocator allocator() const { return table_.allocator(); }
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return table_.heap_bytes(); }
@@ -133,13 +160,26 @@ class State {
       return in.error();
     }
     State state(parameters, allocator);
-    in.read_bytes(state.table_.overwritable());
+    in.read_bytes(state.overwritable());
     return state;
   }
 
  private:
+  ROUGHLY_OUTLINE void allocate_blank() {
+    overwritable();
+    table_.clear();
+  }
+
+  void note_memory() noexcept {
+    const Geometry geometry = parameters_.geometry;
+    usual_blocks_.value = table_.data() != nullptr && geometry.has_one_round() ? geometry.blocks : 0;
+  }
+
   Table<std::byte, Allocator> table_;  ///< It comes first, so that a failed assignment changes nothing.
   Parameters parameters_;
+  /// The number of blocks if the table has memory and a key has one round, and else 0. A call with one key
+  /// then needs one load and one check where it would need three and two.
+  ResetOnMove<std::uint32_t> usual_blocks_;
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom

@@ -116,12 +116,12 @@ class State {
   static constexpr bool takes_fast_hash = Layout::takes_fast_hash;
 
   /// Takes over the table, and makes sure that it has memory: threads must not race to allocate it.
-  explicit State(Plain plain) : plain_(std::move(plain)) { table().writable(); }
+  explicit State(Plain plain) : plain_(std::move(plain)) { plain_.writable(); }
 
   /// Takes one hash or a HashBatch.
   template <class Hashes>
   ROUGHLY_INLINE void insert(const Hashes& hashes) {
-    Kernels::insert(table().writable().data(), parameters().geometry, hashes);
+    Kernels::insert(plain_.writable(), parameters().geometry, hashes);
   }
 
   /// Takes one hash and gives the answer, or takes a HashBatch and an array for the answers.
@@ -133,12 +133,12 @@ class State {
   /// Takes what `contains` takes.
   template <class... HashesAndAnswers>
   ROUGHLY_INLINE auto insert_if_absent(const HashesAndAnswers&... arguments) {
-    return Kernels::insert_if_absent(table().writable().data(), parameters().geometry, arguments...);
+    return Kernels::insert_if_absent(plain_.writable(), parameters().geometry, arguments...);
   }
 
   [[nodiscard]] Plain snapshot() const {
     Plain plain(parameters(), allocator());
-    copy_words(0, plain.table().overwritable());
+    copy_words(0, plain.overwritable());
     return plain;
   }
 
@@ -146,7 +146,7 @@ class State {
 
   void merge(const State& other) {
     const auto from = other.table().cells();
-    std::byte* const to = table().writable().data();
+    std::byte* const to = plain_.writable();
     for (std::size_t at = 0; at < from.size(); at += word_bytes) {
       if (const std::uint64_t word = load_word(&from[at]); (word & ~load_word(to + at)) != 0) {
         set_bits(to + at, word);
@@ -163,7 +163,7 @@ class State {
   void clear() noexcept {
     const std::size_t size = table().cells().size();
     for (std::size_t at = 0; at < size; at += word_bytes) {
-      clear_word(&table().present()[at]);
+      clear_word(plain_.writable() + at);
     }
   }
 
@@ -207,7 +207,6 @@ class State {
   }
 
  private:
-  [[nodiscard]] Table<std::byte, Allocator>& table() noexcept { return plain_.table(); }
   [[nodiscard]] const Table<std::byte, Allocator>& table() const noexcept { return plain_.table(); }
 
   template <class Visit>
