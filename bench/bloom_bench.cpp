@@ -43,12 +43,13 @@ struct SharedHasher {
   }
 };
 
-/// The insert and query rows for one set of keys, with each side's default hash or with `Hasher` on both.
-template <class Key, class... Hasher>
+using Integer = std::uint64_t;
+using SplitFilter = roughly::BloomFilter<Integer, roughly::FastHash<Integer>, roughly::layout::Split>;
+
+/// The insert and query rows for one set of keys. Boost has its default hash, or else `Hasher`.
+template <class Key, class Filter = roughly::BloomFilter<Key>, class... Hasher>
 class Contest {
  public:
-  using Filter = roughly::BloomFilter<Key, Hasher...>;
-
   Contest(Keys<Key> keys, const Targets& targets)
       : keys_(std::move(keys)),
         ours_(entrant(
@@ -84,7 +85,8 @@ class Contest {
   static constexpr bool default_hashes = sizeof...(Hasher) == 0;
 
   [[nodiscard]] std::string row_name(const std::string& operation) const {
-    return "bloom/" + operation + "/" + keys_.name + (default_hashes ? "" : "/one hasher");
+    const std::string variant = std::is_same_v<Filter, SplitFilter> ? "split " : "";
+    return "bloom/" + variant + operation + "/" + keys_.name + (default_hashes ? "" : "/one hasher");
   }
 
   /// A peer is sized for the rate that ours was measured to have.
@@ -104,12 +106,15 @@ class Contest {
   Comparison query_;
 };
 
+Targets split_targets() { return {.one_key = 1, .batch = roughly::simd_level() == "avx512" ? 2 : 1.4}; }
+
 void add_random_integers(std::size_t count) {
   const auto keys = distinct_keys(random_integers, count);
   const auto ours = Contest(keys, {.batch = 2}).enter();
   if (count < beyond_cache) {
-    Contest<std::uint64_t, SharedHasher>(keys, {.one_key = 1}).enter();
+    Contest<Integer, roughly::BloomFilter<Integer, SharedHasher>, SharedHasher>(keys, {.one_key = 1}).enter();
   }
+  Contest<Integer, SplitFilter>(keys, split_targets()).enter();
   if (count == in_l2) {
     compare_short_inserts("bloom", ours);
     compare_short_queries("bloom", ours, keys.probes);
@@ -118,6 +123,13 @@ void add_random_integers(std::size_t count) {
            reading(ours, 1, [](const auto& filter) { return filter.estimate(); }),
            {copying(ours.footprint)}});
   const Targets storage = count == in_l2 ? Targets{} : near_memcpy;
+  compare({"bloom/copy and fold/" + keys.name,
+           reading(ours, 1,
+                   [](auto filter) {
+                     filter.fold(2);
+                     return filter;
+                   }),
+           allocating_and_copying(ours.footprint)});
   compare_merge("bloom", ours, storage);
   compare_serialization("bloom", ours, storage);
 }
@@ -129,6 +141,7 @@ void add_rows() {
     add_random_integers(count);
   }
   Contest(distinct_keys(sequential_integers, in_l2), {.batch = 2}).enter();
+  Contest<Integer, SplitFilter>(distinct_keys(sequential_integers, in_l2), split_targets()).enter();
   for (const auto& strings : {words, urls}) {
     Contest(distinct_keys(strings, in_l2), {.batch = 2}).enter();
   }

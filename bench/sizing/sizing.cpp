@@ -191,6 +191,7 @@ void size_min_hash() {
 
 int main() try {
   size_filter<roughly::BloomFilter<Key>>("BloomFilter");
+  size_filter<roughly::BloomFilter<Key, roughly::FastHash<Key>, roughly::layout::Split>>("Split BloomFilter");
   size_filter<roughly::BloomFilter<Key, roughly::Hash<Key>, roughly::layout::Classic>>("Classic BloomFilter");
   size_filter<roughly::CountingBloomFilter<Key>>("CountingBloomFilter");
   size_filter<roughly::CuckooFilter<Key>>("CuckooFilter");
