@@ -8,17 +8,10 @@
 
 #include "roughly/bloom_filter.hpp"
 #include "roughly/core/base/byte_span.hpp"
-#include "roughly/core/format/envelope.hpp"
+#include "roughly/core/format/view.hpp"
 #include "roughly/detail/bloom/view_state.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
-
-/// The options of a BloomFilterView.
-struct ViewOptions {
-  /// Without the checksum, opening reads only the first 128 bytes. Damage to the rest then gives wrong
-  /// answers, but never a read outside the image.
-  bool verify_checksum = true;
-};
 
 /// Queries a saved BloomFilter where it lies, at any alignment, and allocates nothing. It is as fast as the
 /// filter if the image starts at a multiple of 64 bytes. The bytes must outlive the view, and stay unchanged.
@@ -39,18 +32,7 @@ class BloomFilterView : public KeyedSketch<BloomFilterView<Key, H, Layout>, Key,
 
   /// As the constructor, but returns the FormatError.
   static Result<BloomFilterView> try_open(BorrowedBytes image, ViewOptions options = {}, H hasher = H()) {
-    const auto payload =
-        detail::open_image(image, detail::identity_of<BloomFilterView>(), options.verify_checksum);
-    if (!payload) {
-      return payload.error();
-    }
-    Reader in(*payload);
-    const auto key_hasher = detail::KeyHasherFor<Key, H, State>::read_from(in, std::move(hasher));
-    const State state = State::borrow(in, *payload);
-    if (!in.ok()) {
-      return in.error();
-    }
-    return BloomFilterView(state, key_hasher);
+    return detail::open_view<BloomFilterView, State>(image, options, std::move(hasher));
   }
 
   /// What the saved filter would answer.
