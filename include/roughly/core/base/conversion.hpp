@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "roughly/core/base/arithmetic.hpp"
+#include "roughly/core/base/standard_types.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 
@@ -50,14 +51,15 @@ struct ParameterAmong<Wrapper, First, Rest...>
     : std::conditional_t<std::is_constructible_v<Wrapper, Exactly<First>>, std::type_identity<First>,
                          ParameterAmong<Wrapper, Rest...>> {};
 
-/// The number that a class, such as an id type or a std::optional, makes of a `From` that it is built from.
+/// The number that a class, such as an id type, makes of a `From` that it is built from.
 template <class Wrapper, class From>
 using WrappedNumber =
     typename ParameterAmong<Wrapper, From, long long, unsigned long long, long, unsigned long, double, int,
                             unsigned, float, short, unsigned short, char, signed char, unsigned char>::type;
 
 template <class Wrapper, class From>
-concept WrapperOf = std::is_class_v<Wrapper> && Number<From> && Number<WrappedNumber<Wrapper, From>>;
+concept WrapperOf = std::is_class_v<Wrapper> && !Optional<Wrapper> && !Variant<Wrapper> && Number<From> &&
+                    Number<WrappedNumber<Wrapper, From>>;
 
 template <std::size_t Index, class Tuple>
 using FieldType = std::remove_cvref_t<std::tuple_element_t<Index, Tuple>>;
@@ -87,6 +89,25 @@ constexpr bool is_nan(double value) {
 /// What a conversion can do to a value, from harmless to unacceptable.
 enum class Loss : std::uint8_t { none, of_some_values, of_fractions };
 
+/// An alternative of a variant that might change a `From`. A variant refuses by itself to narrow a number
+/// that it is given, but does not look inside a class.
+template <class To, class From>
+concept MayChange = std::is_class_v<To> && std::convertible_to<const From&, To>;
+
+template <Variant To, class From>
+constexpr bool has_alternative() {
+  return any_alternative<To>([]<std::size_t Index>() { return std::same_as<Alternative<Index, To>, From>; });
+}
+
+/// Whether a variant has to convert a `From`, which is neither the variant nor one of its alternatives.
+template <class To, class From>
+concept ConvertingVariant = Variant<To> && !std::same_as<To, From> && !has_alternative<To, From>();
+
+/// A time that is to be counted in whole ticks of another size or range.
+template <class To, class From>
+concept RecountedTime = Time<To> && Time<From> && !std::same_as<To, From> && Integer<typename To::rep> &&
+                        Integer<typename From::rep>;
+
 /// The worst that converting a `From` to a `To` can do, in any field. A change of sign loses nothing, since
 /// numbers that differed still differ.
 template <class To, class From>
@@ -94,6 +115,23 @@ constexpr Loss loss_of_conversion() {
   using std::numeric_limits;
   if constexpr (Number<To> && NumberInDisguise<From>) {
     return loss_of_conversion<To, decltype(+std::declval<const From&>())>();
+  } else if constexpr (Optional<To>) {
+    return loss_of_conversion<Held<To>, HeldOrSelf<From>>();
+  } else if constexpr (ConvertingVariant<To, From>) {
+    Loss worst = Loss::none;
+    any_alternative<To>([&]<std::size_t Index>() {
+      if constexpr (MayChange<Alternative<Index, To>, From>) {
+        const Loss loss = loss_of_conversion<Alternative<Index, To>, From>();
+        worst = loss > worst ? loss : worst;
+      }
+      return false;
+    });
+    return worst;
+  } else if constexpr (RecountedTime<To, From>) {
+    return ticks_in_tick<typename To::period, typename From::period> == 0 ? Loss::of_fractions
+                                                                          : Loss::of_some_values;
+  } else if constexpr (Time<To> && Time<From>) {
+    return loss_of_conversion<typename To::rep, typename From::rep>();
   } else if constexpr (WrapperOf<To, From>) {
     return loss_of_conversion<WrappedNumber<To, From>, From>();
   } else if constexpr (Integer<To> && Integer<From>) {
@@ -141,6 +179,28 @@ ROUGHLY_INLINE bool survives_as(const From& value) {
   static_assert(loss_of_conversion<To, From>() != Loss::of_fractions);
   if constexpr (loss_of_conversion<To, From>() == Loss::none) {
     return true;
+  } else if constexpr (Optional<To> && Optional<From>) {
+    return !value.has_value() || survives_as<Held<To>>(*value);
+  } else if constexpr (Optional<To>) {
+    return survives_as<Held<To>>(value);
+  } else if constexpr (Variant<To>) {
+    return !any_alternative<To>([&]<std::size_t Index>() {
+      if constexpr (MayChange<Alternative<Index, To>, From>) {
+        return !survives_as<Alternative<Index, To>>(value);
+      } else {
+        return false;
+      }
+    });
+  } else if constexpr (RecountedTime<To, From>) {
+    // A time may not even change its sign.
+    using Ticks = typename To::rep;
+    using Wide = std::common_type_t<Ticks, std::int64_t>;
+    constexpr auto factor = static_cast<Wide>(ticks_in_tick<typename To::period, typename From::period>);
+    const auto ticks = static_cast<Wide>(ticks_of(value));
+    return fits_in<Ticks>(ticks_of(value)) && ticks <= Wide{largest<Ticks>} / factor &&
+           ticks >= Wide{std::numeric_limits<Ticks>::lowest()} / factor;
+  } else if constexpr (Time<To> && Time<From>) {
+    return survives_as<typename To::rep>(ticks_of(value));
   } else if constexpr (WrapperOf<To, From>) {
     return survives_as<WrappedNumber<To, From>>(value);
   } else if constexpr (TupleLike<To>) {

@@ -45,9 +45,11 @@ concept ElementContainer =
       container.pop_front();
     });
 
-/// A range whose elements are known to stay where they are while it is read.
+/// A range whose elements are known to stay where they are while it is read. A range of views, such as
+/// StringColumn, may say so of what they point to.
 template <class Items>
 concept StoredRange = std::ranges::contiguous_range<Items> ||
+                      requires { requires std::remove_cvref_t<Items>::has_stored_elements; } ||
                       (std::ranges::forward_range<Items> && ElementContainer<std::remove_cvref_t<Items>> &&
                        std::is_lvalue_reference_v<std::ranges::range_reference_t<Items>>);
 

@@ -16,6 +16,7 @@
 #include "roughly/core/batch/hash_batch.hpp"
 #include "roughly/core/batch/prehashed_column.hpp"
 #include "roughly/core/batch/ranges.hpp"
+#include "roughly/core/batch/string_column.hpp"
 #include "roughly/core/keys/key_hasher.hpp"
 #include "roughly/core/xxh3/string_batch.hpp"
 
@@ -51,6 +52,22 @@ struct StringBatchOf : std::type_identity<Xxh3StringBatch<>> {};
 
 template <StringBatchHasher H>
 struct StringBatchOf<H> : std::type_identity<typename H::StringBatch> {};
+
+/// Whether the bytes of an `Argument` are the word that is hashed for it, so that an array of them is a
+/// batch.
+template <class Key, class H, class Argument>
+constexpr bool is_own_word() {
+  constexpr Family family = KeyHasher<Key, H>::family;
+  if constexpr (family == Family::integer) {
+    return (std::is_integral_v<Argument> || std::same_as<Argument, Key>) && sizeof(Argument) == 8 &&
+           sizeof(Key) == 8;
+  } else if constexpr (family == Family::wide && Time<Key> && std::same_as<Argument, Key>) {
+    using Ticks = typename Key::rep;
+    return nanoseconds_in_tick<Key> == 1 && std::is_signed_v<Ticks> && sizeof(Ticks) == 8 && sizeof(Key) == 8;
+  } else {
+    return false;
+  }
+}
 
 /// The pipeline drains after each batch, so batches are as long as the L1 cache allows.
 inline constexpr std::size_t words_at_once = 2048;
@@ -101,10 +118,7 @@ ROUGHLY_OUTLINE void for_each_batch(const KeyHasher<Key, H>& hasher, Keys& keys,
   constexpr Family family = KeyHasher<Key, H>::family;
   constexpr bool is_array = std::ranges::contiguous_range<Keys> && std::ranges::sized_range<Keys>;
   constexpr bool needs_no_check = loss_of_conversion<Key, Argument>() == Loss::none;
-  constexpr bool are_words =
-      std::same_as<Argument, Prehashed> ||
-      (family == Family::integer && (std::is_integral_v<Argument> || std::same_as<Argument, Key>) &&
-       sizeof(Argument) == 8 && sizeof(Key) == 8);
+  constexpr bool are_words = std::same_as<Argument, Prehashed> || is_own_word<Key, H, Argument>();
   constexpr bool are_strings =
       ByteArgument<Argument> && (family == Family::bytes || (ByteRange<Key> && StringBatchHasher<H>));
 

@@ -13,11 +13,13 @@
 #include "roughly/core/format/reader.hpp"
 #include "roughly/core/format/writer.hpp"
 #include "roughly/core/keys/families.hpp"
+#include "roughly/core/keys/shape.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
 
-/// Saves and loads the keys that a sketch keeps. It covers numbers, enums, strings, and vectors, pairs,
-/// tuples and arrays of those. Specialise it, with the same two functions, for a key type of your own.
+/// Saves and loads the keys that a sketch keeps. It covers numbers, enums, strings, times, and vectors,
+/// pairs, tuples, arrays, optionals and variants of those. Specialise it, with the same two functions, for a
+/// key type of your own.
 template <class Key>
 struct KeyCodec {
   static_assert(detail::Hashable<Key> && !detail::Described<Key>,
@@ -26,8 +28,25 @@ struct KeyCodec {
 
   /// Writes `key` as bytes that are the same on every platform.
   static void write(Writer& out, const Key& key) {
+    if constexpr (!detail::is_shape_of_version_1<Key>) {
+      out.require_version(2);
+    }
     if constexpr (is_word) {
       out.write(detail::word_of(key));
+    } else if constexpr (family == detail::Family::wide) {
+      const detail::WideValue value = detail::wide_value_of(key);
+      out.write(value.low);
+      out.write(value.high);
+    } else if constexpr (family == detail::Family::ticks) {
+      write_part(out, detail::ticks_of(key));
+    } else if constexpr (family == detail::Family::optional) {
+      out.write(static_cast<std::uint8_t>(key.has_value()));
+      if (key.has_value()) {
+        write_part(out, *key);
+      }
+    } else if constexpr (family == detail::Family::variant) {
+      out.write(static_cast<std::uint32_t>(key.index()));
+      detail::visit_value(key, [&](const auto& value) { write_part(out, value); });
     } else if constexpr (family == detail::Family::bytes) {
       out.write(std::uint64_t{std::size(key)});
       out.write_bytes(detail::bytes_of(key));
@@ -53,6 +72,19 @@ struct KeyCodec {
         key = static_cast<Key>(word);
       }
       in.require(detail::word_of(key) == word, "a key does not fit its type");
+    } else if constexpr (family == detail::Family::wide) {
+      const detail::WideValue value{.low = in.read<std::uint64_t>(), .high = in.read<std::uint64_t>()};
+      key = detail::key_of_wide_value<Key>(value);
+      in.require(detail::wide_value_of(key) == value, "a key does not fit its type");
+    } else if constexpr (family == detail::Family::ticks) {
+      key = detail::time_of_ticks<Key>(KeyCodec<typename Key::rep>::read(in));
+    } else if constexpr (family == detail::Family::optional) {
+      const auto flag = in.read<std::uint8_t>();
+      if (in.require(flag <= 1, "an optional key is marked ", +flag, ", not 0 or 1") && flag == 1) {
+        key.emplace(KeyCodec<detail::Held<Key>>::read(in));
+      }
+    } else if constexpr (family == detail::Family::variant) {
+      read_variant(in, key);
     } else if constexpr (family == detail::Family::bytes) {
       read_string(in, key);
     } else if constexpr (family == detail::Family::tuple) {
@@ -76,6 +108,18 @@ struct KeyCodec {
   template <class Part>
   static void read_part(Reader& in, Part& part) {
     part = KeyCodec<Part>::read(in);
+  }
+
+  static void read_variant(Reader& in, Key& key) {
+    const auto index = in.read<std::uint32_t>();
+    const bool is_known = detail::with_alternative<Key>(index, [&]<std::size_t Index>() {
+      if constexpr (detail::EmptyAlternative<detail::Alternative<Index, Key>>) {
+        key.template emplace<Index>();
+      } else {
+        key.template emplace<Index>(KeyCodec<detail::Alternative<Index, Key>>::read(in));
+      }
+    });
+    in.require(is_known, "a key holds alternative ", index, ", which its variant does not have");
   }
 
   /// Reads the number of elements, and gives 0 if a `Key` cannot have so many.

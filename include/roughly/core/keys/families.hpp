@@ -17,13 +17,27 @@
 #include "roughly/core/base/conversion.hpp"
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/base/platform.hpp"
+#include "roughly/core/base/standard_types.hpp"
+#include "roughly/core/keys/wide_keys.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 
 using Bytes = std::span<const std::byte>;
 
 /// The ways in which the default hasher treats a key. docs/format.md defines the hash of each.
-enum class Family : std::uint8_t { bytes, integer, real, tuple, sequence, described, none };
+enum class Family : std::uint8_t {
+  bytes,
+  integer,
+  real,
+  wide,   ///< A 128-bit integer, or a time of whole nanoseconds.
+  ticks,  ///< Any other time, which counts as its number of ticks.
+  tuple,
+  sequence,
+  optional,
+  variant,
+  described,
+  none
+};
 
 template <class T, class... Choices>
 concept OneOf = (std::same_as<std::remove_cv_t<T>, Choices> || ...);
@@ -49,6 +63,10 @@ concept ByteArgument = ByteRange<T> || CString<T>;
 template <class T>
 concept Described = requires(const T& key) { roughly_key(key); };
 
+/// A key that is nothing but its bytes. One that has a `roughly_key` is what that says, whatever it holds.
+template <class Key>
+concept BytesKey = ByteRange<Key> && !Described<Key>;
+
 template <Described T>
 using Description = std::remove_cvref_t<decltype(roughly_key(std::declval<const T&>()))>;
 
@@ -57,6 +75,10 @@ constexpr Family family_of();
 
 template <class Key>
 concept Hashable = family_of<std::remove_cvref_t<Key>>() != Family::none;
+
+/// An alternative of a variant that has no value to hash or to save, such as std::monostate.
+template <class T>
+concept EmptyAlternative = std::is_empty_v<T> && !Described<T>;
 
 template <class Tuple, std::size_t... Fields>
 constexpr bool all_hashable(std::index_sequence<Fields...>) {
@@ -69,8 +91,19 @@ constexpr Family family_of() {
     return Hashable<Description<Key>> ? Family::described : Family::none;
   } else if constexpr (ByteRange<Key>) {
     return Family::bytes;
+  } else if constexpr (WideInteger<Key> || WholeTime<Key>) {
+    return Family::wide;
+  } else if constexpr (Time<Key>) {
+    return Hashable<typename Key::rep> ? Family::ticks : Family::none;
+  } else if constexpr (Optional<Key>) {
+    return Hashable<Held<Key>> ? Family::optional : Family::none;
+  } else if constexpr (Variant<Key>) {
+    const bool has_unknown = any_alternative<Key>([]<std::size_t Index>() {
+      return !EmptyAlternative<Alternative<Index, Key>> && !Hashable<Alternative<Index, Key>>;
+    });
+    return has_unknown ? Family::none : Family::variant;
   } else if constexpr (std::is_integral_v<Key> || std::is_enum_v<Key>) {
-    return sizeof(Key) <= sizeof(std::uint64_t) ? Family::integer : Family::none;
+    return Family::integer;
   } else if constexpr (std::is_floating_point_v<Key>) {
     return Family::real;
   } else if constexpr (TupleLike<Key>) {
@@ -139,6 +172,21 @@ ROUGHLY_INLINE constexpr std::uint64_t word_of(Key key) {
   }
 }
 
+/// Calls `visit(value)` with what a variant holds, unless that is an EmptyAlternative. Throws InvalidValue if
+/// an exception has left it with nothing.
+template <Variant Key, class Visit>
+ROUGHLY_INLINE void visit_value(const Key& key, Visit visit) {
+  const bool has_value = with_alternative<Key>(key.index(), [&]<std::size_t Index>() ROUGHLY_KERNEL {
+    if constexpr (!EmptyAlternative<Alternative<Index, Key>>) {
+      using std::get;
+      visit(get<Index>(key));
+    }
+  });
+  if (!has_value) {
+    fail<InvalidValue>("key is a variant without a value; it must hold one of its alternatives");
+  }
+}
+
 /// Whether the default hasher takes two keys for the same one.
 template <class A, class B>
 ROUGHLY_INLINE bool same_key(const A& a, const B& b) {
@@ -161,6 +209,21 @@ ROUGHLY_INLINE bool same_key(const A& a, const B& b) {
       is_same = same_key(std::ranges::data(a)[at], std::ranges::data(b)[at]);
     }
     return is_same;
+  } else if constexpr (family == Family::optional) {
+    return a.has_value() && b.has_value() ? same_key(*a, *b) : a.has_value() == b.has_value();
+  } else if constexpr (family == Family::variant) {
+    return a.index() == b.index() && !any_alternative<A>([&]<std::size_t Index>() {
+             if constexpr (EmptyAlternative<Alternative<Index, A>>) {
+               return false;
+             } else {
+               using std::get;
+               return a.index() == Index && !same_key(get<Index>(a), get<Index>(b));
+             }
+           });
+  } else if constexpr (family == Family::ticks) {
+    return same_key(ticks_of(a), ticks_of(b));
+  } else if constexpr (family == Family::wide) {
+    return a == b;
   } else {
     return word_of(a) == word_of(b);
   }

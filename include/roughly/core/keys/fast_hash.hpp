@@ -23,15 +23,16 @@ template <class Word>
 ROUGHLY_INLINE constexpr Word fast_mix(const Word& word, const Word& seed) {
   constexpr std::uint64_t multiplier = 0xbf58'476d'1ce4'e5b9;
   const Word seeded = word ^ seed;
-  const Word top = seeded >> 32;
-  const Word folded = seeded ^ top;
+  // This brings the high bits down. An exclusive or, or a shift by 32, would cancel two halves that are
+  // equal.
+  const Word folded = seeded + (seeded >> 29);
   if constexpr (std::is_integral_v<Word>) {
     const Word turned = std::rotl(folded * multiplier, 32);
     return (turned * turned) + word;
   } else {
     // This is the same in products of 32 bits. Only the low halves of `low` and `high` count.
     const Word low = multiply_halves(folded, Word(multiplier));
-    const Word high = (low >> 32) + multiply_halves(top, Word(multiplier)) +
+    const Word high = (low >> 32) + multiply_halves(folded >> 32, Word(multiplier)) +
                       multiply_halves(folded, Word(multiplier >> 32));
     return multiply_halves(high, high) + (multiply_halves(high, low) << 33) + word;
   }

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "roughly/core/base/arithmetic.hpp"
+#include "roughly/core/base/conversion.hpp"
 #include "roughly/core/base/printing.hpp"
 #include "roughly/core/keys/families.hpp"
 #include "roughly/core/keys/shape.hpp"
@@ -88,6 +89,18 @@ ROUGHLY_INLINE std::uint64_t hash_key(const Key& key, std::uint64_t seed) {
     // A field that holds the hash of the fields before it would cancel them, and give 0 for every such key.
     const std::uint64_t word = word_of(key);
     return mix<std::uint64_t>((IsChained && word == seed ? word + golden_step : word ^ seed));
+  } else if constexpr (family == Family::wide) {
+    return hash_key<IsChained>(folded_word_of(key, seed), seed);
+  } else if constexpr (family == Family::ticks) {
+    return hash_key<IsChained>(ticks_of(key), seed);
+  } else if constexpr (family == Family::optional) {
+    // Counting the optionals keeps an empty one apart from one that holds an empty one.
+    return key.has_value() ? hash_field<IsChained>(*key, seed)
+                           : mix<std::uint64_t>(mix_seed(seed) + optionals_in<Key>);
+  } else if constexpr (family == Family::variant) {
+    seed = hash_key<IsChained>(std::uint64_t{key.index()}, seed);
+    visit_value(key, [&](const auto& value) ROUGHLY_KERNEL { seed = hash_field<true>(value, seed); });
+    return seed;
   } else if constexpr (family == Family::tuple) {
     [&]<std::size_t... Fields>(std::index_sequence<Fields...>) ROUGHLY_KERNEL {
       using std::get;
@@ -112,9 +125,9 @@ ROUGHLY_INLINE std::uint64_t hash_key(const Key& key, std::uint64_t seed) {
 
 }  // namespace detail
 
-/// The default hasher. It takes strings and other byte ranges, integers, enums, floating point, and pairs,
-/// tuples, arrays and vectors of those. A struct takes part through a function beside it:
-/// `auto roughly_key(const T&)`.
+/// The default hasher. It takes strings and other byte ranges, integers, enums, floating point, std::chrono
+/// times, and pairs, tuples, arrays, vectors, optionals and variants of those. A struct takes part through a
+/// function beside it: `auto roughly_key(const T&)`.
 template <class Key>
 struct Hash {
   /// Says that every bit of the result depends on every bit of the key, so that it needs no further mixing.

@@ -1,19 +1,17 @@
 #pragma once
 // What a sketch needs of the keys or ids that it keeps: to own, copy, compare and weigh them.
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <iterator>
 #include <memory>
 #include <ranges>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
-#include "roughly/core/base/errors.hpp"
 #include "roughly/core/base/platform.hpp"
 #include "roughly/core/keys/families.hpp"
+#include "roughly/core/keys/key_views.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 
@@ -24,29 +22,14 @@ constexpr bool is_borrowed() {
     return []<std::size_t... Fields>(std::index_sequence<Fields...>) {
       return (is_borrowed<std::tuple_element_t<Fields, Key>>() || ...);
     }(std::make_index_sequence<std::tuple_size_v<Key>>{});
+  } else if constexpr (Optional<Key>) {
+    return is_borrowed<Held<Key>>();
+  } else if constexpr (Variant<Key>) {
+    return any_alternative<Key>([]<std::size_t Index>() { return is_borrowed<Alternative<Index, Key>>(); });
   } else if constexpr (family_of<std::remove_cvref_t<Key>>() == Family::sequence) {
     return std::ranges::borrowed_range<Key> || is_borrowed<std::ranges::range_value_t<Key>>();
   } else {
     return std::is_reference_v<Key> || std::is_pointer_v<Key> || std::ranges::borrowed_range<Key>;
-  }
-}
-
-/// A Key with the value of an argument, which may be another holder of the same bytes.
-template <class Key, class Argument, class Allocator>
-Key own_key(const Argument& argument, const Allocator& allocator) {
-  if constexpr (std::same_as<Key, Argument>) {
-    return std::make_obj_using_allocator<Key>(allocator, argument);
-  } else {
-    const Bytes bytes = bytes_of(argument);
-    auto key = std::make_obj_using_allocator<Key>(allocator);
-    if constexpr (requires { key.resize(1); }) {
-      key.resize(bytes.size());
-    }
-    if (std::size(key) != bytes.size()) {
-      fail("key has ", bytes.size(), " bytes; it must have ", std::size(key));
-    }
-    std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(std::data(key)));
-    return key;
   }
 }
 
@@ -120,6 +103,12 @@ std::size_t key_heap_bytes(const Key& key) {
     }
   } else if constexpr (TupleLike<Key>) {
     std::apply([&](const auto&... fields) { ((bytes += key_heap_bytes(fields)), ...); }, key);
+  } else if constexpr (Optional<Key>) {
+    bytes = key.has_value() ? key_heap_bytes(*key) : 0;
+  } else if constexpr (Variant<Key>) {
+    if (!key.valueless_by_exception()) {
+      visit_value(key, [&](const auto& value) { bytes = key_heap_bytes(value); });
+    }
   } else if constexpr (requires { key.capacity() * sizeof(*key.data()); }) {
     const std::size_t terminator = requires { key.c_str(); } ? 1 : 0;
     bytes = key.capacity() > Key().capacity() ? (key.capacity() + terminator) * sizeof(*key.data()) : 0;

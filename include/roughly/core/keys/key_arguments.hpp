@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <iterator>
+#include <memory>
 #include <ranges>
 #include <string_view>
 #include <type_traits>
@@ -13,6 +14,7 @@
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/concepts.hpp"
 #include "roughly/core/keys/hash.hpp"
+#include "roughly/core/keys/key_views.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 
@@ -22,10 +24,6 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 template <class H, class Key>
 concept TransparentHasher = IsDefaultHasher<H, Key> || std::is_pointer_v<H> ||
                             requires { typename H::is_transparent; } || requires { &H::operator(); };
-
-/// A key that is nothing but its bytes. One that has a `roughly_key` is what that says, whatever it holds.
-template <class Key>
-concept BytesKey = ByteRange<Key> && !Described<Key>;
 
 /// Another holder of bytes, which the hasher takes as it is.
 template <class Argument, class Key, class H>
@@ -44,10 +42,9 @@ template <class Argument, class Key>
 concept CopiedKey = BytesKey<Key> && ByteArgument<Argument> && !std::is_aggregate_v<Key> &&
                     std::constructible_from<Key, BytePointer<Key>, BytePointer<Key>>;
 
-/// A value that converts to `Key`, other than by dropping a fraction.
+/// A value of which `checked_key` can make a `Key`.
 template <class Argument, class Key>
-concept ConvertedKey =
-    std::convertible_to<const Argument&, Key> && loss_of_conversion<Key, Argument>() != Loss::of_fractions;
+concept ConvertedKey = ImplicitKey<Argument, Key> || CopiedKey<Argument, Key> || ViewableKey<Argument, Key>;
 
 /// A hasher may bar a type of argument, with `template <class> static constexpr bool refuses`.
 template <class Argument, class H>
@@ -73,9 +70,9 @@ constexpr bool has_char_array_field() {
 }
 
 template <class Argument, class Key, class H>
-concept AcceptedKey = (BorrowedKey<Argument, Key, H> || ViewedKey<Argument, Key, H> ||
-                       ConvertedKey<Argument, Key> || CopiedKey<Argument, Key>) &&
-                      !RefusedBy<Argument, H> && !AmbiguousArray<Argument, Key>;
+concept AcceptedKey =
+    (BorrowedKey<Argument, Key, H> || ViewedKey<Argument, Key, H> || ConvertedKey<Argument, Key>) &&
+    !RefusedBy<Argument, H> && !AmbiguousArray<Argument, Key>;
 
 /// A compiler that explains why a concept does not hold stops at a variable, which keeps the error short.
 template <class Argument, class Key, class H>
@@ -102,11 +99,11 @@ template <class Key, class Argument>
 [[noreturn]] ROUGHLY_COLD void refuse_narrowing(const char* name, const Argument& argument,
                                                 std::size_t index) {
   const std::string place = index == 0 ? "" : text(" (after ", index, " others of the batch)");
-  if constexpr (std::is_arithmetic_v<Argument> && sizeof(Argument) <= 8 && Integer<Key>) {
+  if constexpr (std::is_arithmetic_v<Argument> && sizeof(Argument) <= 8 && Integer<Key> && sizeof(Key) <= 8) {
     detail::raise(InvalidValue(text(name, " is ", +argument, place, "; it must be from ",
                                     +std::numeric_limits<Key>::lowest(), " to ", +largest<Key>),
                                index));
-  } else if constexpr (std::is_arithmetic_v<Argument> && sizeof(Argument) <= 8 && Number<Key>) {
+  } else if constexpr (std::is_arithmetic_v<Argument> && sizeof(Argument) <= 8 && std::floating_point<Key>) {
     detail::raise(InvalidValue(text(name, " is ", +argument, place, "; it must be a number that a ",
                                     sizeof(Key) == sizeof(float) ? "float" : "double", " holds exactly"),
                                index));
@@ -119,11 +116,12 @@ template <class Key, class Argument>
 
 /// The argument as a `Key`. Throws InvalidValue if that would change a number in it. `name` is what the error
 /// calls the argument, and `index` is its place in a batch.
-template <class Key, ConvertedKey<Key> Argument>
-ROUGHLY_INLINE Key checked_key(const Argument& argument, std::size_t index = 0, const char* name = "key") {
-  require_no_char_array<has_char_array_field<Argument>()>();
-  if constexpr (std::is_pointer_v<Argument> && CString<Argument> && ByteRange<Key>) {
-    static_cast<void>(bytes_of(argument));  // This refuses a null pointer.
+template <class Key, ImplicitKey<Key> Argument>
+ROUGHLY_INLINE Key checked_conversion(const Argument& argument, std::size_t index, const char* name) {
+  if constexpr (std::is_pointer_v<Argument> && CString<Argument>) {
+    if constexpr (ByteRange<HeldOrSelf<Key>> || Variant<Key>) {
+      static_cast<void>(bytes_of(argument));  // This refuses a null pointer.
+    }
   }
   if (!survives_as<Key>(argument)) [[unlikely]] {
     refuse_narrowing<Key>(name, argument, index);
@@ -135,6 +133,31 @@ ROUGHLY_INLINE Key checked_key(const Argument& argument, std::size_t index = 0, 
   }
 }
 
+/// The argument as a view (see key_views.hpp), with its other fields checked by `checked_conversion`.
+template <class Key, ViewableKey<Key> Argument>
+ROUGHLY_INLINE auto checked_view(const Argument& argument, std::size_t index, const char* name) {
+  require_no_char_array<has_char_array_field<Argument>()>();
+  return view_as<Key>(argument, [=]<class Field>(const auto& field, std::type_identity<Field>)
+                                    ROUGHLY_KERNEL { return checked_conversion<Field>(field, index, name); });
+}
+
+/// As `checked_conversion`, but it also copies strings from other holders of bytes.
+template <class Key, ConvertedKey<Key> Argument>
+ROUGHLY_INLINE Key checked_key(const Argument& argument, std::size_t index = 0, const char* name = "key") {
+  if constexpr (!BytesKey<Key> && ViewableKey<Argument, Key>) {
+    return own_key<Key>(checked_view<Key>(argument, index, name), std::allocator<std::byte>());
+  } else if constexpr (ImplicitKey<Argument, Key>) {
+    require_no_char_array<has_char_array_field<Argument>()>();
+    return checked_conversion<Key>(argument, index, name);
+  } else if constexpr (CopiedKey<Argument, Key>) {
+    const Bytes bytes = bytes_of(argument);
+    const auto first = reinterpret_cast<BytePointer<Key>>(bytes.data());
+    return Key(first, first + bytes.size());
+  } else {
+    return own_key<Key>(argument, std::allocator<std::byte>());
+  }
+}
+
 /// Calls `use` with the argument as the hasher is to see it. `index` is its place in a batch.
 template <class Key, class H, ActualKey<Key, H> Argument, class Use>
 ROUGHLY_INLINE auto with_key(const Argument& argument, Use use, std::size_t index = 0) {
@@ -143,10 +166,8 @@ ROUGHLY_INLINE auto with_key(const Argument& argument, Use use, std::size_t inde
   } else if constexpr (ViewedKey<Argument, Key, H>) {
     const Bytes bytes = bytes_of(argument);
     return use(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
-  } else if constexpr (CopiedKey<Argument, Key> && !ConvertedKey<Argument, Key>) {
-    const Bytes bytes = bytes_of(argument);
-    const auto first = reinterpret_cast<BytePointer<Key>>(bytes.data());
-    return use(Key(first, first + bytes.size()));
+  } else if constexpr (IsDefaultHasher<H, Key> && ViewableKey<Argument, Key>) {
+    return use(checked_view<Key>(argument, index, "key"));
   } else {
     return use(checked_key<Key>(argument, index));
   }

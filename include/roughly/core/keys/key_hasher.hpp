@@ -82,7 +82,9 @@ class KeyHasher {
       return argument.value;
     } else {
       const auto to_word = [&](const auto& key) ROUGHLY_KERNEL -> std::uint64_t {
-        if constexpr (keys_are_words) {
+        if constexpr (family == Family::wide) {
+          return folded_word_of(key, mixed_seed_);
+        } else if constexpr (keys_are_words) {
           return word_of(key);
         } else {
           return narrow_cast<std::uint64_t>(this->call_hasher(key));
@@ -138,6 +140,9 @@ class KeyHasher {
         can_be_checked,
         "this hasher has state, and a loader must be able to refuse one whose state differs: give it "
         "`std::uint64_t fingerprint() const`, which returns a digest of that state");
+    if constexpr (is_fast || is_remixed || (IsDefaultHasher<H, Key> && !is_shape_of_version_1<Key>)) {
+      out.require_version(2);
+    }
     out.write(seed());
     out.write(fingerprint());
   }
@@ -154,7 +159,8 @@ class KeyHasher {
   }
 
  private:
-  static constexpr bool keys_are_words = family == Family::integer || family == Family::real;
+  static constexpr bool keys_are_words =
+      family == Family::integer || family == Family::real || family == Family::wide;
 
   [[nodiscard]] std::uint64_t fingerprint() const {
     if constexpr (FingerprintedHasher<H>) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <ranges>
 #include <string_view>
 #include <tuple>
@@ -13,6 +14,14 @@
 #include "roughly/core/keys/families.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
+
+template <class Put>
+constexpr void spell_number(std::int64_t number, Put& put) {
+  if (number >= 10) {
+    spell_number(number / 10, put);
+  }
+  put(std::string_view("0123456789").substr(narrow_cast<std::size_t>(number % 10), 1));
+}
 
 /// Calls `put` with each piece of the name.
 template <class Key, class Put>
@@ -32,6 +41,31 @@ constexpr void spell_shape(Put& put) {
     put("[");
     spell_shape<std::ranges::range_value_t<const Key>>(put);
     put("]");
+  } else if constexpr (family == Family::optional) {
+    spell_shape<Held<Key>>(put);
+    put("?");
+  } else if constexpr (family == Family::variant) {
+    any_alternative<Key>([&]<std::size_t Index>() {
+      put(Index == 0 ? "<" : "|");
+      if constexpr (EmptyAlternative<Alternative<Index, Key>>) {
+        put("empty");
+      } else {
+        spell_shape<Alternative<Index, Key>>(put);
+      }
+      return false;
+    });
+    put(">");
+  } else if constexpr (family == Family::ticks) {
+    put(TimePoint<Key> ? "time:" : "duration:");
+    spell_shape<typename Key::rep>(put);
+    put("*");
+    spell_number(Key::period::num, put);
+    put("/");
+    spell_number(Key::period::den, put);
+  } else if constexpr (family == Family::wide && Time<Key>) {
+    put(TimePoint<Key> ? "time" : "duration");
+  } else if constexpr (family == Family::wide) {
+    put("integer128");
   } else if constexpr (family == Family::bytes) {
     put("bytes");
   } else if constexpr (family != Family::none) {
@@ -63,5 +97,26 @@ inline constexpr auto shape_letters = [] {
 /// The name is empty for a key that the default hasher does not know.
 template <class Key>
 inline constexpr std::string_view shape_name{shape_letters<Key>.data(), shape_letters<Key>.size()};
+
+/// Whether version 1 of the format knows the shape. The marks of all later ones are listed here.
+template <class Key>
+inline constexpr bool is_shape_of_version_1 = [] {
+  for (const std::string_view mark : {"?", "<", "time", "duration", "128"}) {
+    if (shape_name<Key>.find(mark) != std::string_view::npos) {
+      return false;
+    }
+  }
+  return true;
+}();
+
+/// The number of optionals in a key's shape, at any depth.
+template <class Key>
+inline constexpr std::uint64_t optionals_in = [] {
+  std::uint64_t count = 0;
+  for (const char letter : shape_letters<Key>) {
+    count += letter == '?' ? 1 : 0;
+  }
+  return count;
+}();
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail
