@@ -157,11 +157,11 @@ TEST_CASE("A static filter keeps its rate on structured keys", "[statistical]") 
 }
 
 TEST_CASE("Hashes that are far from uniform still build a filter that loses none") {
-  // They crowd into one bucket, or differ only at the top. The last has no coefficients in the first layer.
+  // They crowd into one bucket, or differ only at the top. The hash 0 has no coefficients in the first layer.
   for (const Key stride : {Key{1}, Key{1} << 30, Key{1} << 48}) {
     for (const std::size_t size : {100U, 40'000U}) {
       CAPTURE(stride, size);
-      std::vector<Prehashed> hashes{Prehashed{detail::golden_step}};
+      std::vector<Prehashed> hashes;
       for (const Key number : numbers(size, 0, stride)) {
         hashes.push_back(Prehashed{number});
       }

@@ -47,6 +47,18 @@ void size_filter(const char* title) {
   }
 }
 
+void size_static_filter() {
+  begin_table("StaticFilter", {"Rate", "The least possible", "1,000 keys", "100,000 keys", "1,000,000 keys"});
+  for (const double rate : {1e-2, 1e-3, 1e-4, 1e-6, 1e-9}) {
+    std::printf("| %g | %.2f |", rate, -std::log2(rate));
+    for (const std::size_t count : {million / 1000, million / 10, million}) {
+      const roughly::StaticFilter<Key> filter(consecutive(0, count), {.false_positive_rate = rate});
+      std::printf(" %.2f |", 8 * static_cast<double>(filter.memory_bytes()) / static_cast<double>(count));
+    }
+    std::puts("");
+  }
+}
+
 template <class Counter>
 void size_counter(std::initializer_list<int> precisions) {
   constexpr std::uint64_t seeds = 200;
@@ -195,6 +207,7 @@ int main() try {
   size_filter<roughly::BloomFilter<Key, roughly::Hash<Key>, roughly::layout::Classic>>("Classic BloomFilter");
   size_filter<roughly::CountingBloomFilter<Key>>("CountingBloomFilter");
   size_filter<roughly::CuckooFilter<Key>>("CuckooFilter");
+  size_static_filter();
   size_counters();
   const SkewedStream stream;
   size_count_min(stream);

@@ -9,9 +9,9 @@ import pathlib
 import struct
 
 from distinct_counters import distinct
-from fields import Fields, GOLDEN, MASK, Sequence, items, xxh3
+from fields import Fields, GOLDEN, MASK, Sequence, fast_hash, items, xxh3
 from filters import bloom, cuckoo, scalable, static_filter, static_filter_builder
-from frequencies import count_min, top_k, window
+from frequencies import count_min, folded_count_min, top_k, window
 from quantiles import histogram, kll, scattered, tdigest
 from sets import index, min_hash, theta
 
@@ -19,6 +19,9 @@ DECAY = 0.6875
 SAMPLES = {
     "bloom": ("bytes", bloom, items(100, text=True)),
     "bloom_of_tuples": ("(bytes,[integer],float)", bloom, collections.Counter([(b"a", Sequence((-1, 2)), 0.5)])),
+    "split_bloom": ("fast-integer", bloom, items(60), fast_hash),
+    "scalable_split_bloom": ("integer", scalable, items(150), "SplitBloomFilter"),
+    "count_min_folded": ("integer", folded_count_min, items(100), 23),
     "classic_bloom": ("integer", bloom, items(60)),
     "counting_bloom": ("integer", bloom, items(30)),
     "cuckoo": ("integer", cuckoo, items(96)),

@@ -58,6 +58,12 @@ def items(count, text=False):
     return collections.Counter({b"k" * (i % 20) + b"%d" % i if text else i: 2 if i % 3 == 0 else 1 for i in range(count)})
 
 
+def fast_hash(key, s):
+    x = key ^ s
+    p = (x ^ x >> 32) * 0xBF58476D1CE4E5B9 & MASK
+    return (p >> 32 | low32(p) << 32) ** 2 + key & MASK
+
+
 class Fields:
     def __init__(self, data):
         self.data = data
@@ -77,7 +83,7 @@ class Fields:
     def key(self, text):
         return self.take(self.read("Q")) if text else self.read("Q")
 
-    def hasher(self):
+    def hasher(self, function=hash_of):
         seed, fingerprint = self.read("QQ")
         assert fingerprint == 0
-        return lambda key: hash_of(key, mix_seed(seed))
+        return lambda key: function(key, mix_seed(seed))

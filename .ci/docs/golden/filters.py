@@ -2,7 +2,9 @@
 
 import collections
 
-from fields import Fields, GOLDEN, MASK, low32, mix_seed, scale, times_multiplier
+from fields import Fields, GOLDEN, MASK, hash_of, low32, mix_seed, scale, times_multiplier
+
+SALTS = [0x47B6137B, 0x44974D91, 0x8824AD5B, 0xA2B7289D, 0x705495C7, 0x2DF1424B, 0x9EFC4947, 0x5C6BFB31]
 
 
 def cells_of(kind, h, blocks, rounds):
@@ -12,6 +14,8 @@ def cells_of(kind, h, blocks, rounds):
         block, pattern = scale(x, blocks), x + low32(x) * 0xC0357AEA & MASK
         if kind == "BloomFilter":
             yield from (512 * block + 64 * i + (pattern >> 8 * i & 63) for i in range(8))
+        elif kind == "SplitBloomFilter":
+            yield from (256 * block + 32 * i + (low32(x * salt) >> 27) for i, salt in enumerate(SALTS))
         elif kind == "ClassicBloomFilter":
             yield 64 * block + (pattern & 63)
         else:
@@ -21,12 +25,12 @@ def cells_of(kind, h, blocks, rounds):
 def read_blocks(fields, kind):
     capacity, _, blocks, rounds, entries = fields.read("QdIIQ")
     assert fields.bits(24) == 0 and (entries == 0 or kind == "CountingBloomFilter")
-    table = fields.bits(blocks * (8 if kind == "ClassicBloomFilter" else 64))
+    table = fields.bits(blocks * {"ClassicBloomFilter": 8, "SplitBloomFilter": 32}.get(kind, 64))
     return capacity, blocks, rounds, table, [fields.read("QQ") for _ in range(entries)]
 
 
-def bloom(fields, kind, keys):
-    hasher = fields.hasher()
+def bloom(fields, kind, keys, function=hash_of):
+    hasher = fields.hasher(function)
     _, blocks, rounds, table, extras = read_blocks(fields, kind)
     cells = collections.Counter(c for key in keys.elements() for c in cells_of(kind, hasher(key), blocks, rounds))
     assert table == sum(min(count, 15 if kind == "CountingBloomFilter" else 1) << bit for bit, count in cells.items())
@@ -34,13 +38,13 @@ def bloom(fields, kind, keys):
         assert extras == sorted((bit // 4, count - 14) for bit, count in cells.items() if count >= 15)
 
 
-def scalable(fields, _, keys):
+def scalable(fields, _, keys, kind="BloomFilter"):
     hasher = fields.hasher()
     initial, _, _, count, _ = fields.read("QdQIQ")
-    layers = [read_blocks(fields, "BloomFilter") for _ in range(count)]
+    layers = [read_blocks(fields, kind) for _ in range(count)]
     assert [layer[0] for layer in layers[:2]] == [initial, 2 * initial]
     for key in keys:
-        assert any(all(table >> c & 1 for c in cells_of("BloomFilter", hasher(key), b, r)) for _, b, r, table, _ in layers)
+        assert any(all(table >> c & 1 for c in cells_of(kind, hasher(key), b, r)) for _, b, r, table, _ in layers)
 
 
 def cuckoo(fields, _, keys):
@@ -72,7 +76,7 @@ def static_filter(fields, _, keys):
     while steps:
         count = (steps + 3) // 2
         blocks = [[table.read("I") for _ in range(columns + (b >= narrow))] for b in range(count)]
-        layers.append((steps, blocks, table.bits(((count + 1) // 2 + 3) // 4)))
+        layers.append((steps, blocks, table.bits(((count + 1) // 2 + 15) // 16 * 4)))
         steps, narrow = table.read("II")
     assert table.data == (bytes(24) if size else b"")
     for key in keys:
@@ -84,9 +88,9 @@ def static_filter(fields, _, keys):
             x = mix_seed(x)
         else:
             raise AssertionError("every layer bumps a key")
-        c = ((x ^ GOLDEN) * GOLDEN & 0xFFFFFFFFFFFF0000) >> (position & 16)
+        c = ((x ^ low32(x) * 0xFD8AB463) & 0xFFFFFFFFFFFF0000) >> (position & 16)
         for i, (first, second) in enumerate(zip(blocks[position // 32], blocks[position // 32 + 1])):
-            assert (c & (first << 32 | second)).bit_count() % 2 == x >> i & 1
+            assert (c & (first << 32 | second)).bit_count() % 2 != x >> i & 1
 
 
 def static_filter_builder(fields, _, keys):

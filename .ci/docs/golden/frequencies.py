@@ -16,6 +16,16 @@ def count_min(fields, _, keys, factor=1):
             assert 0 < counter <= columns[column] if conservative else counter / 2**fraction == columns[column] * factor
 
 
+def folded_count_min(fields, _, keys, old_width):
+    hasher = fields.hasher()
+    _, _, width, depth, rule, effective, size, total, fraction, loss = fields.read("ddIIBIBQBQ")
+    assert (rule, total, fraction, loss) == (2, keys.total(), 0, 0) and 1 <= effective <= width
+    for r in range(depth):
+        old = collections.Counter(scale(times_multiplier(hasher(key), r), old_width) for key in keys.elements())
+        for c in range(width):
+            assert fields.bits(size) == sum(old[o] for o in range(c * old_width // width, -(-(c + 1) * old_width // width)))
+
+
 def window(fields, kind, keys_by_age, period=None):
     assert (kind, fields.read("I")) == ("Window<CountMinSketch>", len(keys_by_age) + (0 if period is None else 2**31))
     assert period is None or fields.read("Q") == period

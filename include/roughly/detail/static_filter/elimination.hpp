@@ -90,8 +90,8 @@ ROUGHLY_INLINE Words eliminate_step(const BucketKeys* buckets, std::size_t step,
     ROUGHLY_UNROLL
     for (std::size_t key = 0; key < group; ++key) {
       const Words hash = Words::load(added[first + key].data());
-      const Words row =
-          (coefficients_of(hash) >> row_spare_bits) | ((hash >> first_column) & Words(row_results));
+      const Words row = (coefficients_of(hash) >> row_spare_bits) |
+                        ((results_of(hash) >> first_column) & Words(row_results));
       keys[key] = (row & (Words() - ((missing + Words(key)) >> 63))) | Words(double_mark);
     }
     const auto reduce_by = [&](const std::array<std::uint64_t, lanes>* rows, std::size_t count)

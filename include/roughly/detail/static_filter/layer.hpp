@@ -20,6 +20,9 @@ inline constexpr std::size_t block_slots = 32;
 /// The keys whose positions lie in a bucket of this many slots share a threshold.
 inline constexpr std::size_t bucket_slots = 64;
 
+/// Steps and thresholds are multiples of a segment of this many positions.
+inline constexpr std::size_t segment_slots = 8;
+
 /// For each of the four thresholds, the number of a bucket's leading positions whose keys are bumped.
 inline constexpr std::array<std::uint8_t, 4> bumped_positions{0, 8, 24, bucket_slots};
 inline constexpr unsigned highest_threshold = 3;
@@ -28,10 +31,18 @@ inline constexpr unsigned highest_threshold = 3;
 /// vectors.
 inline constexpr std::size_t padding_bytes = 32;
 
-/// The slots that a hash's equation covers, in the top 48 bits. The top bit is the window's first slot.
+/// The slots that a hash's equation covers, in the top 48 bits. The top bit is the window's first slot. The
+/// keys of one window agree in the top bits of their hashes, so the product brings the low bits up there.
 template <class Word>
 ROUGHLY_INLINE Word coefficients_of(const Word& hash) {
-  return ((hash ^ Word(golden_step)) * Word(golden_step)) & Word(~std::uint64_t{0} << (64 - window_slots));
+  return (hash ^ multiply_halves(hash, Word(0xfd8a'b463))) & Word(~std::uint64_t{0} << (64 - window_slots));
+}
+
+/// Bit i is what a hash's equation must give in column i. The hash 0 has no coefficients, and with these
+/// results its equation never holds by accident.
+template <class Word>
+ROUGHLY_INLINE Word results_of(const Word& hash) {
+  return ~hash;
 }
 
 /// The hash that a bumped key has in the next layer.
@@ -54,7 +65,7 @@ struct Layer {
     return sizeof(std::uint32_t) * ((blocks() * (columns + 1)) - narrow_blocks);
   }
   [[nodiscard]] ROUGHLY_INLINE std::uint64_t record_offset() const {
-    return thresholds_offset() + ((buckets() + 3) / 4);
+    return thresholds_offset() + (sizeof(std::uint32_t) * ((buckets() + 15) / 16));
   }
   /// The distance from this layer's first block to the next one's.
   [[nodiscard]] ROUGHLY_INLINE std::uint64_t bytes() const { return record_offset() + record_bytes; }
@@ -72,10 +83,10 @@ struct Layer {
     return ((block - Word(narrow_blocks)) >> 63) - Word(1);
   }
 
-  /// The offset in bytes of a block's first word.
+  /// The index of a block's first word.
   template <class Word>
-  [[nodiscard]] ROUGHLY_INLINE Word offset_of(const Word& block) const {
-    return (multiply_small(block, Word(columns)) + ((block - Word(narrow_blocks)) & is_wide(block))) << 2;
+  [[nodiscard]] ROUGHLY_INLINE Word first_word_of(const Word& block) const {
+    return multiply_small(block, Word(columns)) + ((block - Word(narrow_blocks)) & is_wide(block));
   }
 
   /// The layer that follows this one, whose bytes start at `data`.
@@ -94,22 +105,22 @@ struct Layer {
   bool operator==(const Layer&) const = default;
 };
 
-/// A byte holds the thresholds of four buckets, and so covers 2^8 positions.
-inline constexpr int threshold_byte_shift = 8;
+/// A byte holds the thresholds of four buckets, and so covers 32 segments. This has a bit for each of those
+/// that the byte bumps.
+inline constexpr auto bumped_segments = [] {
+  std::array<std::uint32_t, 256> masks{};
+  for (std::size_t byte = 0; byte < masks.size(); ++byte) {
+    for (std::size_t bucket = 0; bucket < 4; ++bucket) {
+      const std::size_t segments = bumped_positions[(byte >> (2 * bucket)) % 4] / segment_slots;
+      masks[byte] |= ((std::uint32_t{1} << segments) - 1) << (8 * bucket);
+    }
+  }
+  return masks;
+}();
 
-/// The number of bumped positions in the bucket that holds `position`, given that bucket's byte.
-template <class Word>
-ROUGHLY_INLINE Word bumped_in_bucket(const Word& position, const Word& byte) {
-  constexpr std::uint64_t limits = (std::uint64_t{bumped_positions[3]} << 24) |
-                                   (std::uint64_t{bumped_positions[2]} << 16) |
-                                   (std::uint64_t{bumped_positions[1]} << 8);
-  const Word threshold = (byte >> ((position >> 5) & Word(6))) & Word(3);
-  return (Word(limits) >> (threshold << 3)) & Word(0xff);
-}
-
-ROUGHLY_INLINE std::uint64_t bumped_in_bucket(std::uint64_t position, const std::byte* thresholds) {
-  return bumped_in_bucket(position,
-                          std::to_integer<std::uint64_t>(thresholds[position >> threshold_byte_shift]));
+/// Returns 1 if the keys of a segment are bumped, and else 0.
+ROUGHLY_INLINE std::uint32_t is_bumped(std::uint64_t segment, const std::byte* thresholds) {
+  return (bumped_segments[std::to_integer<std::size_t>(thresholds[segment / 32])] >> (segment % 32)) & 1;
 }
 
 /// How a layer shares out its positions. Those that are neither bumped nor narrow are wide.
@@ -125,7 +136,9 @@ inline Shares shares_of(const Layer& layer, const std::byte* data) {
   Shares shares;
   for (std::uint64_t first = 0; first < layer.positions(); first += bucket_slots) {
     const std::uint64_t end = min_of(first + bucket_slots, layer.positions());
-    const std::uint64_t kept = min_of(first + bumped_in_bucket(first, data + layer.thresholds_offset()), end);
+    const std::uint64_t bucket = first / bucket_slots;
+    const auto byte = std::to_integer<std::size_t>(data[layer.thresholds_offset() + (bucket / 4)]);
+    const std::uint64_t kept = min_of(first + bumped_positions[(byte >> (2 * (bucket % 4))) % 4], end);
     shares.bumped += kept - first;
     shares.narrow += min_of(end, narrow_end) - min_of(kept, narrow_end);
   }

@@ -18,8 +18,6 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail::static_filter {
 /// A part has at most so many buckets. It leaves about 50 slots empty at its ends.
 inline constexpr std::size_t max_part_buckets = 512;
 
-/// A part's keys are counted in segments of so many positions. Steps and thresholds are multiples of it.
-inline constexpr std::size_t segment_slots = 8;
 inline constexpr std::size_t bucket_segments = bucket_slots / segment_slots;
 
 /// The work on one part. The rows replace the hashes in one array as it goes.
@@ -159,7 +157,7 @@ ROUGHLY_INLINE void substitute_back(const Part& part, const Layer& layer, std::b
     }
     const std::uint64_t block = first_block + (step / 2);
     if (step % 2 == 0 && block < layer.blocks()) {
-      std::byte* const words = data + layer.offset_of(block) + (first_column * sizeof(std::uint32_t));
+      std::byte* const words = data + ((layer.first_word_of(block) + first_column) * sizeof(std::uint32_t));
       const std::uint64_t columns = layer.columns - layer.is_wide(block);
       ROUGHLY_UNROLL
       for (std::size_t column = 0; column < group; ++column) {

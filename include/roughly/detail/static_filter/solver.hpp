@@ -32,6 +32,7 @@ class LayerSolver {
   }
 
   void solve() {
+    std::fill(data_ + layer_.thresholds_offset(), data_ + layer_.record_offset(), std::byte{0});
     // A part in progress takes 9 bytes for each of its keys, so only half of them may be so at a time.
     const std::size_t at_once = (parts_ + 1) / 2;
     const std::size_t lanes =
@@ -143,7 +144,6 @@ class LayerSolver {
 
     for (const Part& part : parts) {
       std::byte* const bytes = data_ + layer_.thresholds_offset() + (part.first_bucket / 4);
-      std::fill_n(bytes, (part.buckets + 3) / 4, std::byte{0});
       for (std::size_t bucket = 0; bucket < part.buckets; ++bucket) {
         bytes[bucket / 4] |= std::byte{part.thresholds[bucket]} << (2 * (bucket % 4));
       }
