@@ -117,7 +117,7 @@ Table<std::byte, Allocator> joined(const std::vector<SolvedLayer<Allocator>>& la
     if (&solved != layers.data()) {
       solved.layer.store_record(std::exchange(end, end + Layer::record_bytes));
     }
-    end = std::ranges::copy(solved.bytes.cells(), end).out;
+    end = std::copy_n(solved.bytes.data(), solved.bytes.size(), end);
   }
   std::fill_n(end, padding_bytes, std::byte{0});
   return table;

@@ -179,7 +179,7 @@ class HashBins {
     }
 
     Bin(const Bin& other, std::size_t capacity, const Allocator& allocator) : Bin(capacity, allocator) {
-      end = std::ranges::copy(other.hashes(), end).out;
+      end = std::copy_n(other.room.data(), other.size(), end);
       sorted_size = other.sorted_size;
     }
 

@@ -85,7 +85,7 @@ inline std::size_t sort_distinct(std::span<std::uint64_t> hashes, int shared_bit
   std::array<std::size_t, std::size_t{1} << max_run_bits> run_ends;
   std::array<std::uint16_t, std::size_t{1} << max_digit_bits> digit_ends;
   if (run_bits == 0) {
-    std::ranges::copy(hashes, scratch);
+    std::copy_n(hashes.data(), hashes.size(), scratch);
     run_ends[0] = hashes.size();
   } else {
     spread_by_digit(hashes, scratch, shared_bits, run_bits, run_ends.data());
