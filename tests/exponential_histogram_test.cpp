@@ -20,9 +20,9 @@
 #include "roughly/sliding_window.hpp"
 #include "support/catch.hpp"
 #include "support/errors.hpp"
-#include "support/failing_resource.hpp"
 #include "support/hex.hpp"
 #include "support/laws.hpp"
+#include "support/ledger.hpp"
 
 namespace {
 
@@ -364,7 +364,7 @@ TEST_CASE("A histogram's memory follows its occupied buckets") {
 TEST_CASE("A histogram keeps to its allocator, and is as it was after an allocation fails") {
   using Allocator = std::pmr::polymorphic_allocator<std::byte>;
   using Pooled = roughly::ExponentialHistogram<double, Allocator>;
-  resources::FailingResource resource;
+  support::Ledger resource;
   const auto all = streams(300, 5);
   for (const Options& options : std::vector<Options>{{}, {.max_buckets = 100}}) {
     Pooled histogram(options, &resource);
@@ -372,8 +372,8 @@ TEST_CASE("A histogram keeps to its allocator, and is as it was after an allocat
     other.insert_many(all.at("heavy-tailed"));
     const auto survives = [&](const auto& change) {
       const std::vector<std::byte> before = roughly::serialize(histogram);
-      for (int allowed = 0;; ++allowed) {
-        resource.allocations_left = allowed;
+      for (std::size_t allowed = 0;; ++allowed) {
+        resource.allow(allowed);
         try {
           change();
           break;
@@ -381,8 +381,8 @@ TEST_CASE("A histogram keeps to its allocator, and is as it was after an allocat
           REQUIRE(roughly::serialize(histogram) == before);
         }
       }
-      resource.allocations_left = -1;
-      REQUIRE(resource.bytes_out == histogram.memory_bytes() - sizeof histogram);
+      resource.allow_all();
+      REQUIRE(resource.bytes() == histogram.memory_bytes() - sizeof histogram);
     };
     for (const double value : all.at("about zero")) {
       survives([&] { histogram.insert(value); });
@@ -394,7 +394,7 @@ TEST_CASE("A histogram keeps to its allocator, and is as it was after an allocat
         [&] { histogram = roughly::deserialize<Pooled>(roughly::serialize(other), Allocator(&resource)); });
     CHECK(histogram == other);
   }
-  CHECK(resource.bytes_out == 0);
+  CHECK(resource.bytes() == 0);
 }
 
 TEST_CASE("A histogram works in a window and in shards") {

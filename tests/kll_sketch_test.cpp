@@ -1,16 +1,19 @@
 #include "roughly/kll_sketch.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory_resource>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "roughly/sharded.hpp"
@@ -29,6 +32,7 @@ namespace {
 
 using Integers = KllSketch<std::int64_t>;
 using Reals = KllSketch<double>;
+using Seconds = std::chrono::duration<double>;
 using Strings = KllSketch<std::string>;
 using Floats = KllSketch<float, std::greater<>, std::pmr::polymorphic_allocator<std::byte>>;
 
@@ -196,6 +200,10 @@ TEST_CASE("A KLL sketch refuses a value that is not finite, and a batch keeps th
     }
   }
   CHECK_FALSE(detail::kll::is_finite_item(std::pair(1, std::vector{0.5, not_a_number})));
+  CHECK_FALSE(detail::kll::is_finite_item(std::optional(not_a_number)));
+  CHECK_FALSE(detail::kll::is_finite_item(std::variant<int, double>(infinity)));
+  CHECK_FALSE(detail::kll::is_finite_item(std::chrono::sys_time<Seconds>(Seconds(not_a_number))));
+  CHECK(detail::kll::is_finite_item(std::optional<double>()));
 }
 
 TEST_CASE("A KLL sketch never cuts a number of another type") {
@@ -217,6 +225,7 @@ TEST_CASE("A KLL sketch never cuts a number of another type") {
   CHECK(falling.cdf(0.2) == 0.5);
 
   CHECK_FALSE(detail::kll::keeps_value<std::uint64_t>(-1));
+  CHECK_FALSE(detail::kll::keeps_value<std::optional<unsigned>>(std::optional(-1)));
   CHECK_FALSE(detail::kll::keeps_value<std::pair<unsigned, int>>(std::pair(-1, 1)));
 }
 
@@ -353,6 +362,9 @@ TEST_CASE("A saved KLL sketch loads only as its own type and order of items") {
   CHECK(item_name<std::uint64_t, std::less<>>() == "u64<");
   CHECK(item_name<std::int32_t, ByNumberTimes>() == "i32?");
   CHECK(item_name<std::pair<std::string, std::vector<float>>, std::greater<>>() == "(bytes,[f32])>");
+  CHECK(item_name<std::optional<std::chrono::hours>, std::less<>>() == "optional(duration)<");
+  CHECK(item_name<std::variant<std::monostate, std::chrono::sys_seconds, Seconds>, std::less<>>() ==
+        "variant(,time,duration(f64*1/1))<");
 }
 
 TEST_CASE("A KLL loader checks each field, and whatever it accepts is a working sketch") {

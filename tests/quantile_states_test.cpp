@@ -19,7 +19,7 @@
 #include "roughly/kll_sketch.hpp"
 #include "roughly/tdigest.hpp"
 #include "support/catch.hpp"
-#include "support/failing_resource.hpp"
+#include "support/ledger.hpp"
 
 namespace {
 
@@ -128,13 +128,13 @@ TEMPLATE_TEST_CASE("A quantile sketch of 1 to 40 rows is at most 1.5 times a ful
 TEMPLATE_TEST_CASE(
     "A quantile sketch reports all that it allocates, and is as it was after an allocation fails", "",
     PooledDigest, PooledKll, PooledHistogram) {
-  resources::FailingResource resource;
+  support::Ledger resource;
   {
     TestType sketch({}, Pool(&resource));
     const auto survives = [&](const auto& change) {
       const std::vector<std::byte> before = serialize(sketch);
-      for (int allowed = 0;; ++allowed) {
-        resource.allocations_left = allowed;
+      for (std::size_t allowed = 0;; ++allowed) {
+        resource.allow(allowed);
         try {
           change();
           break;
@@ -142,8 +142,8 @@ TEMPLATE_TEST_CASE(
           REQUIRE(serialize(sketch) == before);
         }
       }
-      resource.allocations_left = -1;
-      REQUIRE(sketch.memory_bytes() == sizeof sketch + resource.bytes_out);
+      resource.allow_all();
+      REQUIRE(sketch.memory_bytes() == sizeof sketch + resource.bytes());
     };
     const auto few = filled<TestType>(integers(30, 20, 1));
     const auto many = filled<TestType>(integers(3000, 100'000, 2));
@@ -164,7 +164,7 @@ TEMPLATE_TEST_CASE(
     survives([&] { sketch.shrink_to_fit(); });
     CHECK(sketch.memory_bytes() == sizeof sketch);
   }
-  CHECK(resource.bytes_out == 0);
+  CHECK(resource.bytes() == 0);
 }
 
 TEMPLATE_TEST_CASE("Shrinking a quantile sketch gives memory back, and changes no later answer", "", Digest,

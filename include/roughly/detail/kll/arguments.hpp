@@ -43,6 +43,10 @@ ROUGHLY_INLINE bool keeps_value(const From& value) {
     return keeps_value<To>(+value);
   } else if constexpr (Integer<To> && Integer<From>) {
     return fits_in<To>(value);
+  } else if constexpr (Optional<To> && Optional<From>) {
+    return !value.has_value() || keeps_value<Held<To>>(*value);
+  } else if constexpr (Optional<To> && Number<From>) {
+    return keeps_value<Held<To>>(value);
   } else if constexpr (TupleLike<To> && TupleLike<From>) {
     return [&]<std::size_t... Fields>(std::index_sequence<Fields...>) {
       using std::get;
@@ -70,8 +74,14 @@ ROUGHLY_INLINE bool all_reals_in(const Item& item, [[maybe_unused]] Predicate ho
   } else if constexpr (family_of<Item>() == Family::sequence) {
     return std::all_of(std::ranges::begin(item), std::ranges::end(item),
                        [holds](const auto& element) { return all_reals_in(element, holds); });
-  } else if constexpr (requires { requires std::floating_point<decltype(item.count())>; }) {
-    return all_reals_in(item.count(), holds);  // A std::chrono::duration.
+  } else if constexpr (Optional<Item>) {
+    return !item.has_value() || all_reals_in(*item, holds);
+  } else if constexpr (Variant<Item>) {
+    bool all_hold = true;
+    visit_value(item, [&](const auto& value) { all_hold = all_reals_in(value, holds); });
+    return all_hold;
+  } else if constexpr (Time<Item>) {
+    return all_reals_in(ticks_of(item), holds);
   } else {
     return true;
   }

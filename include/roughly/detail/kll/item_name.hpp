@@ -52,6 +52,25 @@ std::string type_name() {
     return std::string("[") += type_name<std::ranges::range_value_t<const Type>>() + ']';
   } else if constexpr (HasId<KeyCodec<Type>>) {
     return std::string("{").append(std::string_view{KeyCodec<Type>::id}) += '}';
+  } else if constexpr (family == Family::wide && !Time<Type>) {
+    return static_cast<Type>(-1) < Type{0} ? "i128" : "u128";
+  } else if constexpr (family == Family::wide) {
+    return TimePoint<Type> ? "time" : "duration";  // It is saved in nanoseconds, whatever its unit.
+  } else if constexpr (family == Family::ticks) {
+    return text(TimePoint<Type> ? "time(" : "duration(", type_name<typename Type::rep>(), "*",
+                Type::period::num, "/", Type::period::den, ")");
+  } else if constexpr (family == Family::optional) {
+    return text("optional(", type_name<Held<Type>>(), ")");
+  } else if constexpr (family == Family::variant) {
+    std::string name = "variant(";
+    any_alternative<Type>([&name]<std::size_t Index>() {
+      name += Index == 0 ? "" : ",";
+      if constexpr (!EmptyAlternative<Alternative<Index, Type>>) {
+        name += type_name<Alternative<Index, Type>>();
+      }
+      return false;
+    });
+    return name += ')';
   } else if constexpr (family == Family::described) {
     return std::string("{") += type_name<Description<Type>>() + '}';
   } else {
