@@ -230,6 +230,21 @@ TEST_CASE("A fold saturates where a sum would wrap") {
   CHECK(sketch.saturated());
 }
 
+TEST_CASE("Folds keep a counter that saturated before a decay, and no other above the total") {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    ByteCounts sketch({.width = 101, .seed = seed});
+    sketch.insert(0, 300);
+    sketch.decay(0.01);
+    sketch.insert(1, 50);
+    for (int folds = 0; folds < 4; ++folds) {
+      sketch.fold(2);
+      CHECK(survives_saving(sketch));
+      CHECK(sketch.estimate(0) == 255);
+      CHECK(sketch.estimate(1) >= 50);
+    }
+  }
+}
+
 TEST_CASE("The error of folded counts bounds what other keys add", "[statistical]") {
   const auto absent_keys = numbers(20'000, 1'000'000);
   Counts sketch = counted(Counts({.width = 2719, .depth = 1}), 50'000);

@@ -18,7 +18,9 @@ void use_filter(Filter& filter) {
     filter.fold(filter.fold_factor(0.3));
     filter.fold(std::min<std::uint64_t>(filter.bits() / 256, 2));
   } else {
-    keys.resize(filter.try_insert_many(keys));
+    // A loaded filter grows by its saved options, which may ask for any amount of memory.
+    const bool is_small = filter.options().initial_capacity < 10'000U && filter.layers() < 8;
+    keys.resize(is_small ? filter.try_insert_many(keys) : 0);
   }
   require(std::ranges::all_of(keys, [&](std::uint64_t key) { return filter.contains(key); }),
           "no false negatives");

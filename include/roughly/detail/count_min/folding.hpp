@@ -66,11 +66,14 @@ Totals fold_counters(std::span<const Counter> from, const Shape& shape, std::spa
   const std::uint64_t loss = totals.scale.loss;
   totals.scale.loss = loss > largest<std::uint64_t> / parts ? largest<std::uint64_t> : loss * parts;
 
-  // A count that an earlier fold put into two counters may now have been added to itself. Inserts rely on no
-  // counter being above the total, unless one has saturated.
-  if (shape.is_blurred() && totals.total < largest<Counter> && highest_of(from) != largest<Counter>) {
+  // A count that an earlier fold put into two counters may now have been added to itself. Only a counter that
+  // saturated before a decay may be above the total, and inserts rely on that.
+  if (shape.is_blurred() && totals.total < largest<Counter>) {
+    const bool was_saturated = highest_of(from) == largest<Counter>;
     for (Counter& count : to) {
-      count = min_of(count, narrow_cast<Counter>(totals.total));
+      if (!was_saturated || count != largest<Counter>) {
+        count = min_of(count, narrow_cast<Counter>(totals.total));
+      }
     }
   }
   if constexpr (sizeof(Counter) < sizeof(std::uint64_t)) {
