@@ -17,6 +17,7 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/errors.hpp"
+#include "roughly/core/batch/string_column.hpp"
 #include "roughly/core/simd/code_size.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
@@ -45,11 +46,9 @@ concept ElementContainer =
       container.pop_front();
     });
 
-/// A range whose elements are known to stay where they are while it is read. A range of views, such as
-/// StringColumn, may say so of what they point to.
+/// A range whose elements, or the strings that they show, are known to stay where they are while it is read.
 template <class Items>
-concept StoredRange = std::ranges::contiguous_range<Items> ||
-                      requires { requires std::remove_cvref_t<Items>::has_stored_elements; } ||
+concept StoredRange = std::ranges::contiguous_range<Items> || is_string_column<std::remove_cvref_t<Items>> ||
                       (std::ranges::forward_range<Items> && ElementContainer<std::remove_cvref_t<Items>> &&
                        std::is_lvalue_reference_v<std::ranges::range_reference_t<Items>>);
 

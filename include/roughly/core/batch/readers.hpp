@@ -78,14 +78,25 @@ void hash_strings(const KeyHasher<Key, H>& hasher, Keys& keys, ConsumeWords cons
   using Strings = typename StringBatchOf<H>::type;
   alignas(cache_line) std::array<std::uint64_t, Strings::capacity> words;
   Strings strings;
-  fill_and_flush<Strings::capacity>(
-      keys,
-      [&](std::size_t place, const std::ranges::range_value_t<Keys>& key)
-          ROUGHLY_KERNEL { strings.set(place, bytes_of(key)); },
-      [&](std::size_t size) {
-        strings.hash_into(words.data(), size, hasher.mixed_seed());
-        return consume_words(words.data(), size);
-      });
+  const auto flush = [&](std::size_t size) {
+    strings.hash_into(words.data(), size, hasher.mixed_seed());
+    return consume_words(words.data(), size);
+  };
+  if constexpr (is_string_column<std::remove_cv_t<Keys>> && !StringBatchHasher<H>) {
+    for (std::size_t first = 0; first < keys.size(); first += Strings::capacity) {
+      const auto part = keys.slice(first, min_of(keys.size() - first, Strings::capacity));
+      strings.set_all(part);
+      if (!flush(part.size())) {
+        return;
+      }
+    }
+  } else {
+    fill_and_flush<Strings::capacity>(
+        keys,
+        [&](std::size_t place, const std::ranges::range_value_t<Keys>& key)
+            ROUGHLY_KERNEL { strings.set(place, bytes_of(key)); },
+        flush);
+  }
 }
 
 /// Hashes numbers, or tuples of them, in vectors. Returns whether all were consumed.

@@ -109,7 +109,8 @@ class ResultWriter<bool, Selection<Range>> {
         return narrow_cast<Position>(first + narrow_cast<Position>(places[hit]));
       };
       if constexpr (std::ranges::contiguous_range<Range>) {
-        generate_each(std::span(std::to_address(next_), hits), position);
+        for_each_index(hits, [&, out = std::to_address(next_)](std::size_t hit)
+                                 ROUGHLY_KERNEL { out[hit] = position(hit); });
         next_ += narrow_cast<std::ptrdiff_t>(hits);
       } else {
         for (std::size_t hit = 0; hit < hits; ++hit, ++next_) {

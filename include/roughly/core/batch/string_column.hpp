@@ -33,9 +33,6 @@ class StringColumn {
  public:
   using iterator = detail::IndexIterator<StringColumn, std::string_view>;  ///< It has random access.
 
-  /// Tells the batch calls that each string stays where it is while they read on.
-  static constexpr bool has_stored_elements = true;
-
   /// A column without strings.
   StringColumn() = default;
 
@@ -54,6 +51,9 @@ class StringColumn {
     const StringColumn column(Unchecked{}, offsets, data);
     return column.is_valid(data.size()) ? std::optional(column) : std::nullopt;
   }
+
+  /// Where each string starts in the data, and after those where the last one ends.
+  [[nodiscard]] std::span<const Offset> offsets() const noexcept { return offsets_; }
 
   /// The number of strings.
   [[nodiscard]] std::size_t size() const noexcept { return offsets_.empty() ? 0 : offsets_.size() - 1; }
@@ -130,4 +130,13 @@ class StringColumn {
 template <class Offsets>
 StringColumn(Offsets&&, BorrowedBytes) -> StringColumn<std::ranges::range_value_t<Offsets>>;
 
+namespace detail {
+
+template <class T>
+inline constexpr bool is_string_column = false;
+
+template <class Offset>
+inline constexpr bool is_string_column<StringColumn<Offset>> = true;
+
+}  // namespace detail
 }  // namespace roughly::inline ROUGHLY_NAMESPACE

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/keys/hash.hpp"
@@ -31,6 +32,22 @@ class Xxh3StringBatch {
     ROUGHLY_ASSERT(index < capacity);
     starts_[index] = key.data();
     sizes_[index] = key.size();
+  }
+
+  /// Sets all the strings of a StringColumn, in vectors.
+  template <class Column>
+  void set_all(const Column& strings) {
+    ROUGHLY_ASSERT(strings.size() <= capacity);
+    dispatch([this, strings](auto isa) ROUGHLY_KERNEL {
+      for_each_index(strings.size(), [&](std::size_t index) ROUGHLY_KERNEL {
+        starts_[index] = reinterpret_cast<const std::byte*>(strings[index].data());
+      });
+      const auto* const offsets = strings.offsets().data();
+      for_each_vector<std::uint64_t>(
+          isa, strings.size(), [&]<class Words>(std::size_t at, const Words&) ROUGHLY_KERNEL {
+            (load_offsets<Words>(offsets + at + 1) - load_offsets<Words>(offsets + at)).store(&sizes_[at]);
+          });
+    });
   }
 
   /// Writes the hashes of the first `count` keys. `hashes` has room for `capacity`.
@@ -88,6 +105,19 @@ class Xxh3StringBatch {
       return members;
     }
   };
+
+  template <class Words, class Offset>
+  ROUGHLY_INLINE static Words load_offsets(const Offset* from) {
+    if constexpr (sizeof(Offset) == sizeof(std::uint64_t)) {
+      return Words::load(from);
+    } else {
+      std::array<std::uint32_t, Words::lanes> copy;
+      std::memcpy(copy.data(), from, sizeof copy);
+      Words wide;
+      load_widened(wide, copy.data());
+      return wide;
+    }
+  }
 
   template <class Visit>
   ROUGHLY_INLINE static void for_each_member(Members members, Visit visit) {
