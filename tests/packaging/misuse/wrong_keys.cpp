@@ -1,8 +1,8 @@
 // Says: pass.a.range.of.values.that.convert.without.loss
-#include <roughly/hyperloglog.hpp>
+#include <roughly/bloom_filter.hpp>
 #include <vector>
 
 int main() {
-  roughly::HyperLogLog<int> distinct;
-  distinct.insert_many(std::vector<double>{0.5});
+  roughly::BloomFilter<int> seen({.capacity = 1000});
+  seen.insert_many(std::vector<double>{0.5});
 }

@@ -38,6 +38,16 @@ ROUGHLY_INLINE constexpr Word fast_mix(const Word& word, const Word& seed) {
   }
 }
 
+/// This check is in a function and not in FastHash itself, where a failure would bring further errors with
+/// it.
+template <class Key>
+void require_integer_key() {
+  constexpr bool is_integer = family_of<Key>() == Family::integer;
+  static_assert(
+      is_integer,
+      "roughly::FastHash takes integers and enums of up to 64 bits: use roughly::Hash for this key");
+}
+
 }  // namespace detail
 
 /// A hasher of integers and enums of up to 64 bits, for a Bloom filter with layout::Split. It multiplies
@@ -46,10 +56,6 @@ ROUGHLY_INLINE constexpr Word fast_mix(const Word& word, const Word& seed) {
 /// Every other structure and layout mixes the result again. It is then as accurate as with Hash, and slower.
 template <class Key>
 struct FastHash {
-  static_assert(
-      detail::family_of<Key>() == detail::Family::integer,
-      "roughly::FastHash takes integers and enums of up to 64 bits: use roughly::Hash for this key");
-
   /// The name in saved images.
   static constexpr std::string_view id = "fast-integer";
 
@@ -59,7 +65,8 @@ struct FastHash {
     if constexpr (detail::family_of<Key>() == detail::Family::integer) {
       return detail::fast_mix(detail::word_of(key), seed);
     } else {
-      return seed;  // The assertion above has failed, and this keeps further errors from following it.
+      detail::require_integer_key<Key>();
+      return seed;
     }
   }
 };

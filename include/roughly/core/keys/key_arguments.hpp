@@ -136,7 +136,6 @@ ROUGHLY_INLINE Key checked_conversion(const Argument& argument, std::size_t inde
 /// The argument as a view (see key_views.hpp), with its other fields checked by `checked_conversion`.
 template <class Key, ViewableKey<Key> Argument>
 ROUGHLY_INLINE auto checked_view(const Argument& argument, std::size_t index, const char* name) {
-  require_no_char_array<has_char_array_field<Argument>()>();
   return view_as<Key>(argument, [=]<class Field>(const auto& field, std::type_identity<Field>)
                                     ROUGHLY_KERNEL { return checked_conversion<Field>(field, index, name); });
 }
@@ -144,10 +143,10 @@ ROUGHLY_INLINE auto checked_view(const Argument& argument, std::size_t index, co
 /// As `checked_conversion`, but it also copies strings from other holders of bytes.
 template <class Key, ConvertedKey<Key> Argument>
 ROUGHLY_INLINE Key checked_key(const Argument& argument, std::size_t index = 0, const char* name = "key") {
+  require_no_char_array<has_char_array_field<Argument>()>();
   if constexpr (!BytesKey<Key> && ViewableKey<Argument, Key>) {
     return own_key<Key>(checked_view<Key>(argument, index, name), std::allocator<std::byte>());
   } else if constexpr (ImplicitKey<Argument, Key>) {
-    require_no_char_array<has_char_array_field<Argument>()>();
     return checked_conversion<Key>(argument, index, name);
   } else if constexpr (CopiedKey<Argument, Key>) {
     const Bytes bytes = bytes_of(argument);
@@ -167,6 +166,7 @@ ROUGHLY_INLINE auto with_key(const Argument& argument, Use use, std::size_t inde
     const Bytes bytes = bytes_of(argument);
     return use(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
   } else if constexpr (IsDefaultHasher<H, Key> && ViewableKey<Argument, Key>) {
+    require_no_char_array<has_char_array_field<Argument>()>();
     return use(checked_view<Key>(argument, index, "key"));
   } else {
     return use(checked_key<Key>(argument, index));

@@ -47,6 +47,8 @@ class KeyHasher {
   KeyHasher(H hasher, std::uint64_t seed) : mixed_seed_(mix_seed(seed)), hasher_(std::move(hasher)) {
     if constexpr (IsDefaultHasher<H, Key>) {
       require_hashable<Key>();
+    } else if constexpr (is_fast || is_remixed) {
+      require_integer_key<Key>();
     }
   }
 

@@ -87,7 +87,8 @@ class LayerSolver {
     part.rows = words_of(memory.rows, gap + keys + window_slots);
     std::uint64_t* end = part.rows + gap;
     part.hashes = end;
-    for_each_run(part, [&](std::span<const std::uint64_t> run) { end = std::copy_n(run.data(), run.size(), end); });
+    for_each_run(part,
+                 [&](std::span<const std::uint64_t> run) { end = std::copy_n(run.data(), run.size(), end); });
     std::fill_n(end, window_slots, 0);
     part.bucket = 0;
     part.carried = 0;
