@@ -233,3 +233,25 @@ TEST_CASE("A subset that is too small to be seen is not said to lie outside") {
   CHECK(std::isnan(few.containment(many)));
   CHECK(many.containment(few) == 0);
 }
+
+TEST_CASE("A MinHash gives its list of open slots back, and goes on as before") {
+  MinHash<std::uint64_t> sketch({.size = 2048});
+  MinHash<std::uint64_t> batched = sketch;
+  const std::size_t blank_bytes = sketch.memory_bytes();
+  for (std::uint64_t key = 0; key < 1'000; ++key) {
+    sketch.insert(key);
+  }
+  CHECK(sketch.memory_bytes() > blank_bytes);
+  sketch.shrink_to_fit();
+  CHECK(sketch.memory_bytes() == blank_bytes);
+  sketch.insert(1'000U);
+  batched.insert_many(support::numbers(1'001));
+  CHECK(sketch == batched);
+}
+
+TEST_CASE("A MinHash and its signature print") {
+  const MinHash<std::uint64_t> sketch({.size = 1, .seed = 3});
+  CHECK(detail::printed(sketch) ==
+        "MinHash(size=1, estimate=0, seed=3, memory=" + std::to_string(sketch.memory_bytes()) + " bytes)");
+  CHECK(detail::printed(sketch.signature()) == "Signature(slots=[18446744073709551615])");
+}

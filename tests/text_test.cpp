@@ -110,6 +110,7 @@ void require_plain_values(std::string_view given, std::size_t n) {
 
 TEST_CASE("The values of shingles never change") {
   CHECK(words("The", 3) == List{Shingle{0x7608'71d7'ec3c'ab04}});
+  CHECK(detail::printed(words("The").at(0)) == std::to_string(0x7608'71d7'ec3c'ab04));
   CHECK(words("The quick brown fox", 3) ==
         List{Shingle{0x7d39'06a1'54a7'bade}, Shingle{0x5c8d'57bf'e5d9'0dc6}});
   CHECK(words("Caf\xc3\xa9, Donaudampfschifffahrtsgesellschaftskapit\xc3\xa4n") ==

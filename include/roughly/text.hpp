@@ -22,6 +22,9 @@ namespace roughly::inline ROUGHLY_NAMESPACE {
 /// in every release. It can be compared, sorted, and used as the key of any sketch or standard container.
 enum class Shingle : std::uint64_t {};
 
+/// A shingle prints as its number, with `<<` or std::format.
+inline void print_to(Shingle shingle, detail::Line& line) { line.value(static_cast<std::uint64_t>(shingle)); }
+
 namespace detail::shingles {
 
 /// Text that outlives the call, and so can be viewed: anything but a temporary that owns its bytes.
@@ -172,11 +175,11 @@ template <detail::shingles::TextArgument Text>
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE
 
-/// Shingles that only refer to their text are cheap to copy.
+// Shingles that only refer to their text are cheap to copy.
 template <class Scanner>
 inline constexpr bool std::ranges::enable_view<roughly::Shingles<Scanner, roughly::detail::Bytes>> = true;
 
-/// The iterators of such shingles outlive them.
+// The iterators of such shingles outlive them.
 template <class Scanner>
 inline constexpr bool std::ranges::enable_borrowed_range<roughly::Shingles<Scanner, roughly::detail::Bytes>> =
     true;
