@@ -10,7 +10,7 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
-#include "roughly/core/keys/key_hasher.hpp"
+#include "roughly/core/keys/finish.hpp"
 #include "roughly/core/simd/code_size.hpp"
 #include "roughly/core/simd/dispatch.hpp"
 

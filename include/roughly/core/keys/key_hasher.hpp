@@ -19,6 +19,7 @@
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/concepts.hpp"
 #include "roughly/core/keys/fast_hash.hpp"
+#include "roughly/core/keys/finish.hpp"
 #include "roughly/core/keys/hash.hpp"
 #include "roughly/core/keys/key_arguments.hpp"
 
@@ -30,9 +31,6 @@ constexpr std::uint64_t unmix_seed(std::uint64_t word) {
   word = (word ^ (word >> 27) ^ (word >> 54)) * 0x96de'1b17'3f11'9089;
   return (word ^ (word >> 30) ^ (word >> 60)) - golden_step;
 }
-
-/// The second step of hashing, which turns a word into a hash.
-enum class Finish : std::uint8_t { none, mix, fast_mix };
 
 template <class Key, Hasher<Key> H>
 class KeyHasher {

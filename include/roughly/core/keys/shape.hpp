@@ -98,15 +98,19 @@ inline constexpr auto shape_letters = [] {
 template <class Key>
 inline constexpr std::string_view shape_name{shape_letters<Key>.data(), shape_letters<Key>.size()};
 
-/// Whether version 1 of the format knows the shape. The marks of all later ones are listed here.
+/// Whether version 1 of the format knows the shape.
 template <class Key>
 inline constexpr bool is_shape_of_version_1 = [] {
-  for (const std::string_view mark : {"?", "<", "time", "duration", "128"}) {
-    if (shape_name<Key>.find(mark) != std::string_view::npos) {
-      return false;
+  bool is_known = true;
+  auto check = [&](std::string_view piece) {
+    bool is_listed = false;
+    for (const std::string_view known : {"bytes", "integer", "float", "(", ",", ")", "[", "]", ""}) {
+      is_listed = is_listed || piece == known;
     }
-  }
-  return true;
+    is_known = is_known && is_listed;
+  };
+  spell_shape<Key>(check);
+  return is_known;
 }();
 
 /// The number of optionals in a key's shape, at any depth.
