@@ -10,6 +10,7 @@
 #include "support/errors.hpp"
 #include "support/keys.hpp"
 #include "support/laws.hpp"
+#include "support/levels.hpp"
 #include "support/statistics.hpp"
 
 using namespace roughly;
@@ -254,4 +255,19 @@ TEST_CASE("A MinHash and its signature print") {
   CHECK(detail::printed(sketch) ==
         "MinHash(size=1, estimate=0, seed=3, memory=" + std::to_string(sketch.memory_bytes()) + " bytes)");
   CHECK(detail::printed(sketch.signature()) == "Signature(slots=[18446744073709551615])");
+}
+
+TEST_CASE("Long batches, whose keys are sifted once the set is large, give the slots of a loop") {
+  const MinHash<std::uint64_t> blank({.size = GENERATE(1U, 100U, 1024U)});
+  const auto keys = support::numbers(25'001);
+  MinHash<std::uint64_t> looped = blank;
+  for (const std::uint64_t key : keys) {
+    looped.insert(key);
+  }
+  support::at_every_level([&] {
+    MinHash<std::uint64_t> batched = blank;
+    batched.insert_many(std::span(keys).first(20'000));
+    batched.insert_many(std::span(keys).subspan(20'000));
+    CHECK(batched == looped);
+  });
 }

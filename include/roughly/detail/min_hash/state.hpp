@@ -25,6 +25,7 @@
 #include "roughly/core/batch/pipeline.hpp"
 #include "roughly/core/format/table_codec.hpp"
 #include "roughly/core/simd/extremes.hpp"
+#include "roughly/core/simd/lane_choice.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/min_hash/kernels.hpp"
 #include "roughly/detail/min_hash/open_slots.hpp"
@@ -80,7 +81,7 @@ class State {
 
   void insert(const HashBatch& batch) {
     if (batch.size > few) {
-      dispatch([this, &batch](auto isa) ROUGHLY_KERNEL { this->add_many(isa, batch); });
+      insert_long(batch);
       release_list_if_complete();
     } else if (complete() || settled_.value < max_of(size() / 2, settled_for_list_in_batch)) {
       dispatch([this, &batch](auto isa) ROUGHLY_KERNEL { this->add_few(isa, batch); });
@@ -185,6 +186,55 @@ class State {
 
   /// The keys of a short batch share one pass over the slots, so the list pays only later.
   static constexpr std::uint32_t settled_for_list_in_batch = 4096;
+
+  /// Keys are sifted so many at a time, and only in a sketch whose highest slot is quick to find beside that.
+  static constexpr std::size_t sifted_at_once = 32 * chunk_size;
+
+  /// Once the set is large, nearly every key's value is above all the slots. Such keys are sifted out in
+  /// vectors, and never touch one.
+  void insert_long(const HashBatch& batch) {
+    // Sixteen distinct keys for each slot hardly ever leave one open, so little is lost by ending a slice
+    // there.
+    const std::size_t unsifted =
+        size() > sifted_at_once ? batch.size : max_of(sifted_at_once, std::size_t{16} * size());
+    for (std::size_t first = 0; first < batch.size;) {
+      const bool may_sift = complete() && size() <= min_of(sifted_at_once, batch.size - first);
+      const std::uint64_t highest = may_sift ? highest_of(slots()) : open_slot;
+      const bool sifts = highest < open_slot / 2;
+      const HashBatch slice = batch.slice(first, sifts ? sifted_at_once : unsifted);
+      if (sifts) {
+        dispatch([this, &slice](auto isa, std::uint64_t limit)
+                     ROUGHLY_KERNEL { this->add_below(isa, slice, limit); },
+                 highest);
+      } else {
+        dispatch([this, &slice](auto isa) ROUGHLY_KERNEL { this->add_many(isa, slice); });
+      }
+      first += slice.size;
+    }
+  }
+
+  /// Inserts up to `sifted_at_once` keys into a complete sketch that has no slot above `highest`.
+  template <class Isa>
+  ROUGHLY_INLINE void add_below(Isa isa, const HashBatch batch, std::uint64_t highest) {
+    using Words = ChoiceWords<Isa>;
+    const std::uint32_t slot_count = size();
+    alignas(cache_line) std::array<std::uint64_t, chunk_size> buffer;
+    std::array<std::uint64_t, sifted_at_once> kept;
+    std::size_t count = 0;
+    for (std::size_t first = 0; first < batch.size; first += chunk_size) {
+      // The last chunk is padded with repeats, which change nothing.
+      const std::byte* const hashes = chunk_of_hashes(isa, batch, first, buffer.data());
+      ROUGHLY_UNROLL_BY(2)
+      for (std::size_t key = 0; key < chunk_size; key += Words::lanes) {
+        const Words some = Words::load(hashes + (key * sizeof(std::uint64_t)));
+        count += keep_lanes(some, top_bits(locate(some, slot_count)[1] - Words(highest)), &kept[count]);
+      }
+    }
+    std::uint64_t* const all = table_.present().data();
+    for (std::size_t i = 0; i < count; ++i) {
+      offer(all, locate(kept[i], slot_count));
+    }
+  }
 
   ROUGHLY_OUTLINE void insert_beside_open_slots(std::uint64_t hash) {
     if (settled_.value < settled_for_list) {
