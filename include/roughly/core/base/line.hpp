@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "roughly/core/base/arithmetic.hpp"
+#include "roughly/core/base/conversion.hpp"
 #include "roughly/core/base/escaping.hpp"
 #include "roughly/core/base/platform.hpp"
 #include "roughly/core/base/text.hpp"
