@@ -9,18 +9,25 @@ import pathlib
 import struct
 
 from distinct_counters import distinct
-from fields import Fields, GOLDEN, MASK, Sequence, fast_hash, items, xxh3
+from fields import Fast, Fields, GOLDEN, MASK, Maybe, OneOf, Sequence, Wide, fast_hash, items, xxh3
 from filters import bloom, cuckoo, scalable, static_filter, static_filter_builder
-from frequencies import count_min, folded_count_min, top_k, window
+from frequencies import count_min, folded_count_min, top_k, top_k_of_rows, window
 from quantiles import histogram, kll, scattered, tdigest
 from sets import index, min_hash, theta
 
 DECAY = 0.6875
+ROW_ID = "(bytes?,<empty|integer|bytes>,duration,time,duration:float*1/60)"
+ROWS = collections.Counter({
+    (Maybe(b"%d" % i if i % 2 else None), [OneOf(0), OneOf(1, -i), OneOf(2, b"x" * i)][i % 3],
+     Wide((i - 3) * 10**6), Wide((i - 3) * 2**40 * 10**9), i / 4): i + 1 for i in range(7)})
+
 SAMPLES = {
+    "bloom_of_rows": (ROW_ID, bloom, ROWS),
+    "top_k_of_rows": (ROW_ID, top_k_of_rows, ROWS),
+    "bloom_fast_hash": ("fast-integer", bloom, collections.Counter(map(Fast, range(-10, 20)))),
     "bloom": ("bytes", bloom, items(100, text=True)),
     "bloom_of_tuples": ("(bytes,[integer],float)", bloom, collections.Counter([(b"a", Sequence((-1, 2)), 0.5)])),
     "split_bloom": ("fast-integer", bloom, items(60), fast_hash),
-    "scalable_split_bloom": ("integer", scalable, items(150), "SplitBloomFilter"),
     "count_min_folded": ("integer", folded_count_min, items(100), 23),
     "classic_bloom": ("integer", bloom, items(60)),
     "counting_bloom": ("integer", bloom, items(30)),

@@ -41,7 +41,40 @@ class Sequence(tuple):
     """A vector within a key."""
 
 
+class Wide(int):
+    """A 128-bit integer within a key, or a time in nanoseconds."""
+
+
+class Maybe(collections.namedtuple("Maybe", "value optionals", defaults=[None, 1])):
+    """An optional within a key, and the number of question marks in its id."""
+
+
+class OneOf(collections.namedtuple("OneOf", "position value", defaults=[None])):
+    """A variant within a key."""
+
+
+class Fast(int):
+    """A key of FastHash, in a structure that mixes its result again."""
+
+
+def fast_hash(word, s):
+    x = word & MASK ^ s
+    x = (x + (x >> 29)) * 0xBF58476D1CE4E5B9 & MASK
+    x = (x << 32 | x >> 32) & MASK
+    return x * x + word & MASK
+
+
 def hash_of(key, s):
+    if isinstance(key, Fast):
+        return mix(fast_hash(key, s) ^ s)
+    if isinstance(key, Maybe):
+        return mix(mix_seed(s) + key.optionals & MASK) if key.value is None else hash_of(key.value, s)
+    if isinstance(key, OneOf):
+        s = hash_of(key.position, s)
+        return s if key.value is None else hash_of(key.value, s)
+    if isinstance(key, Wide):
+        excess = (key >> 64) + (key >> 63 & 1) & MASK
+        key = key & MASK ^ (mix(excess ^ s ^ MASK) if excess else 0)
     if isinstance(key, bytes):
         return xxh3(key, s)
     if isinstance(key, float):

@@ -1,8 +1,9 @@
 """The payloads of CountMinSketch and TopK, and of a window of the first."""
 
 import collections
+import struct
 
-from fields import scale, times_multiplier
+from fields import Maybe, OneOf, Wide, scale, times_multiplier
 
 
 def count_min(fields, _, keys, factor=1):
@@ -49,3 +50,27 @@ def top_k(fields, _, keys, factor=1, name_of=lambda key: key):
     for key, copies in keys.items():
         lower, upper = bounds.get(key, (0, guards[(hasher(key) >> 32) * len(guards) >> 32]))
         assert lower <= copies * factor * 2**fraction <= upper
+
+
+def saved_key(key):
+    if isinstance(key, Maybe):
+        return b"\0" if key.value is None else b"\1" + saved_key(key.value)
+    if isinstance(key, OneOf):
+        return struct.pack("<I", key.position) + (b"" if key.value is None else saved_key(key.value))
+    if isinstance(key, bytes):
+        return struct.pack("<Q", len(key)) + key
+    if isinstance(key, int):
+        return key.to_bytes(16 if isinstance(key, Wide) else 8, "little", signed=True)
+    return struct.pack("<d", key) if isinstance(key, float) else b"".join(map(saved_key, key))
+
+
+def top_k_of_rows(fields, _, keys):
+    """A TopK that is still exact, with keys of any shape."""
+    fields.hasher()
+    _, _, total, fraction, loss, count = fields.read("IIQBQI")
+    assert (total, fraction, loss, count) == (keys.total(), 0, 0, len(keys))
+    left = {saved_key(key): copies for key, copies in keys.items()}
+    for _ in range(count):
+        lower, upper = fields.read("QQ")
+        (saved,) = (saved for saved in left if bytes(fields.data[: len(saved)]) == saved)
+        assert lower == upper == left.pop(fields.take(len(saved)))
