@@ -2,6 +2,7 @@
 // Histograms as an OpenTelemetry metrics request, both ways. See docs/metrics.md. This header needs
 // protozero, which needs exceptions.
 
+#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <protozero/exception.hpp>
@@ -43,9 +44,9 @@ template <detail::MetricRange Metrics = std::initializer_list<Metric<>>>
 /// Every exponential histogram in an `ExportMetricsServiceRequest` or a `MetricsData`, in order, or why the
 /// bytes are refused. Metrics of other kinds, exemplars, and points that are flagged as having no value are
 /// passed over. It allocates in proportion to the bytes, and `allocator` is for the histograms.
-template <class Allocator = detail::DefaultAllocator>
+template <class Allocator = detail::DefaultAllocator, std::convertible_to<std::string_view> Text>
 Result<std::vector<Metric<ExponentialHistogram<double, Allocator>>>> try_from_otlp(
-    std::string_view request, const Allocator& allocator = {}) {
+    const Text& request, const Allocator& allocator = {}) {
   try {
     return detail::otlp::RequestReader<Allocator>::read(request, allocator);
   } catch (const FormatError& error) {
@@ -57,7 +58,7 @@ Result<std::vector<Metric<ExponentialHistogram<double, Allocator>>>> try_from_ot
   }
 }
 
-/// The same, for a request that is held as bytes.
+/// The same, for a request that is held in any other range of bytes.
 template <class Allocator = detail::DefaultAllocator>
 Result<std::vector<Metric<ExponentialHistogram<double, Allocator>>>> try_from_otlp(
     ByteSpan request, const Allocator& allocator = {}) {
@@ -66,13 +67,13 @@ Result<std::vector<Metric<ExponentialHistogram<double, Allocator>>>> try_from_ot
 }
 
 /// As try_from_otlp, but throws the FormatError.
-template <class Allocator = detail::DefaultAllocator>
+template <class Allocator = detail::DefaultAllocator, std::convertible_to<std::string_view> Text>
 [[nodiscard]] std::vector<Metric<ExponentialHistogram<double, Allocator>>> from_otlp(
-    std::string_view request, const Allocator& allocator = {}) {
+    const Text& request, const Allocator& allocator = {}) {
   return try_from_otlp(request, allocator).value();
 }
 
-/// The same, for a request that is held as bytes.
+/// The same, for a request that is held in any other range of bytes.
 template <class Allocator = detail::DefaultAllocator>
 [[nodiscard]] std::vector<Metric<ExponentialHistogram<double, Allocator>>> from_otlp(
     ByteSpan request, const Allocator& allocator = {}) {
