@@ -46,6 +46,7 @@ struct Counted {
 
 using Key = std::uint64_t;
 using Hll = HyperLogLog<Key, Hash<Key>, Counted<std::byte>>;
+using Top = TopK<Key, Hash<Key>, Counted<std::byte>>;
 using Theta = ThetaSketch<Key, Hash<Key>, Counted<std::byte>>;
 
 /// What a 64-bit std::vector of the rows takes when it has no spare capacity.
@@ -172,4 +173,14 @@ TEST_CASE("A theta sketch's memory_bytes is what its allocator lent, before and 
   is_weighed_truly<Theta>({.size = 5});
   is_weighed_truly<Theta>({.size = 1000});
   is_weighed_truly<Theta>({.share = 0.1});
+}
+
+TEST_CASE("A TopK of 1 to 40 keys takes no more than two and a half times a vector of them") {
+  const auto limit = [](std::size_t rows) { return exact_vector(rows) * 5 / 2; };
+  stays_small<Top>(limit, limit);
+}
+
+TEST_CASE("A TopK's memory_bytes is what its allocator lent, before and after shrinking") {
+  is_weighed_truly<Top>({});
+  is_weighed_truly<Top>({.k = 2, .capacity = 5});
 }

@@ -168,6 +168,9 @@ class TopK : public KeyedSketch<TopK<Key, H, Allocator>, Key, H,
   /// Forgets every key, and keeps the options and the tables' memory.
   void clear() noexcept { this->state().clear(); }
 
+  /// Frees the memory that its present contents do not need, such as what `clear` kept.
+  void shrink_to_fit() { this->state().shrink_to_fit(); }
+
   /// Whether it holds no key.
   [[nodiscard]] bool empty() const noexcept { return this->state().empty(); }
 

@@ -89,6 +89,7 @@ class Cells {
 
   /// The cells, or null if the table has no memory.
   [[nodiscard]] const Cell* data() const noexcept { return cells_; }
+  [[nodiscard]] Cell* data() noexcept { return cells_; }
   /// The cells, or none if the table has no memory.
   [[nodiscard]] std::span<const Cell> cells() const noexcept { return {cells_, cells_ ? size_ : 0}; }
 

@@ -58,6 +58,7 @@ class Candidates {
   [[nodiscard]] Allocator allocator() const { return heads_.allocator(); }
   [[nodiscard]] ROUGHLY_INLINE Slot size() const noexcept { return size_.value; }
   [[nodiscard]] const Key& key(Slot slot) const { return keys_[slot]; }
+  [[nodiscard]] const Candidate& entry(Slot slot) const { return entries_[slot]; }
   [[nodiscard]] std::span<const Candidate> entries() const noexcept { return entries_; }
   std::span<Candidate> entries() noexcept { return entries_; }
 
@@ -167,6 +168,16 @@ class Candidates {
     heads_ = std::move(heads);
     for (Slot slot = 0; slot < size(); ++slot) {
       link(slot);
+    }
+  }
+
+  /// Leaves no room for more candidates.
+  void shrink_to_fit(std::size_t capacity) {
+    if (size() < max_of(entries_.capacity(), keys_.capacity())) {
+      // Whichever step fails, `reserve_more` will see that room is missing.
+      entries_.shrink_to_fit();
+      keys_.shrink_to_fit();
+      reserve(size(), capacity);
     }
   }
 

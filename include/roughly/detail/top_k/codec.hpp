@@ -1,14 +1,15 @@
 #pragma once
-// Saves and loads a Summary. docs/format.md describes the bytes.
+// Saves and loads a TopK, in either of its forms. docs/format.md describes the bytes.
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/format/key_codec.hpp"
 #include "roughly/core/format/reader.hpp"
 #include "roughly/core/format/writer.hpp"
-#include "roughly/detail/top_k/summary.hpp"
+#include "roughly/detail/top_k/forms.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::top_k {
 
@@ -16,19 +17,32 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail::top_k {
 /// of the format has guards exactly when the table is full, and their step is 1.
 inline constexpr std::uint32_t extended_guards = std::uint32_t{1} << 31;
 
-template <class Summary>
-void write_summary(Writer& out, const Summary& summary) {
+/// Writes the candidates after their number, in which `flags` are set.
+template <class Key, class Listed>
+void write_candidates(Writer& out, const Listed& candidates, std::uint32_t flags) {
+  out.write(candidates.size() | flags);
+  for (Slot slot = 0; slot < candidates.size(); ++slot) {
+    out.write(candidates.entry(slot).lower());
+    out.write(candidates.entry(slot).upper);
+    KeyCodec<Key>::write(out, candidates.key(slot));
+  }
+}
+
+template <class Key, class Equal, class Allocator>
+void write_counts(Writer& out, const Forms<Key, Equal, Allocator>& forms) {
+  out.write(forms.parameters().k);
+  out.write(forms.parameters().capacity);
+  if (forms.summary() == nullptr) {
+    out.write(forms.list().total());
+    decay::Scale().write_to(out);
+    write_candidates<Key>(out, forms.list(), 0);
+    return;
+  }
+  const Summary<Key, Equal, Allocator>& summary = *forms.summary();
   const bool is_extended = summary.guards.active() && (summary.guards.step() != 1 || !summary.full());
-  out.write(summary.parameters.k);
-  out.write(summary.parameters.capacity);
   out.write(summary.total.value);
   summary.scale().write_to(out);
-  out.write(summary.candidates.size() | (is_extended ? extended_guards : 0));
-  for (Slot slot = 0; slot < summary.candidates.size(); ++slot) {
-    out.write(summary.candidates.entries()[slot].lower());
-    out.write(summary.candidates.entries()[slot].upper);
-    KeyCodec<typename Summary::Key>::write(out, summary.candidates.key(slot));
-  }
+  write_candidates<Key>(out, summary.candidates, is_extended ? extended_guards : 0);
   if (is_extended) {
     out.require_version(2);
     out.write(summary.guards.step());
@@ -38,19 +52,31 @@ void write_summary(Writer& out, const Summary& summary) {
   }
 }
 
-/// Reads one candidate. An image that was written without the hasher's `equal` may hold one key in several
-/// spellings. Those are joined, which frees their slots.
-template <class Key, class Equal, class Allocator, class HashOf>
-void read_candidate(Reader& in, Summary<Key, Equal, Allocator>& summary, std::uint64_t saved_loss,
-                    const HashOf& hash_of) {
+template <class Key>
+struct SavedCandidate {
+  Key key;
+  Candidate entry;
+};
+
+/// The result is of use only if the reader has no fault.
+template <class Key, class HashOf>
+SavedCandidate<Key> read_candidate(Reader& in, std::uint64_t total, const HashOf& hash_of) {
   const auto lower = in.read<std::uint64_t>();
   const auto upper = in.read<std::uint64_t>();
-  Key key = KeyCodec<Key>::read(in);
-  if (!in.require(lower <= upper, "a candidate's bounds are out of order") ||
-      !in.require(upper <= summary.total.value, "a candidate's count is above the total")) {
-    return;
+  SavedCandidate<Key> saved{KeyCodec<Key>::read(in), {.upper = upper, .error = upper - lower}};
+  if (in.require(lower <= upper, "a candidate's bounds are out of order") &&
+      in.require(upper <= total, "a candidate's count is above the total")) {
+    saved.entry.tag = tag_of(hash_of(saved.key));
   }
-  const Candidate entry{.upper = upper, .error = upper - lower, .tag = tag_of(hash_of(key))};
+  return saved;
+}
+
+/// An image that was written without the hasher's `equal` may hold one key in several spellings. Those are
+/// joined, which frees their slots.
+template <class Key, class Equal, class Allocator>
+void add_candidate(Reader& in, Summary<Key, Equal, Allocator>& summary, SavedCandidate<Key>& saved,
+                   std::uint64_t saved_loss) {
+  auto& [key, entry] = saved;
   if (const Slot twin = summary.candidates.find(key, entry.tag); twin == no_slot) {
     summary.candidates.append(std::move(key), entry);
   } else if (in.require(Equal::is_custom, "a key is there twice")) {
@@ -88,25 +114,10 @@ inline Parameters read_parameters(Reader& in) {
   return saved;
 }
 
-/// Reads all that follows the parameters into an empty summary. `hash_of(key)` gives a key's hash.
-template <class Key, class Equal, class Allocator, class HashOf>
-void read_counts(Reader& in, Summary<Key, Equal, Allocator>& summary, const HashOf& hash_of) {
+/// Reads what follows `count` candidates, and checks the whole summary.
+template <class Key, class Equal, class Allocator>
+void read_guards(Reader& in, Summary<Key, Equal, Allocator>& summary, std::uint32_t count, bool is_extended) {
   const std::uint32_t capacity = summary.parameters.capacity;
-  summary.total.value = in.read<std::uint64_t>();
-  summary.count_scale.value = decay::Scale::read_from(in, summary.total.value);
-  const std::uint64_t saved_loss = summary.scale().loss;
-
-  const auto count_field = in.read<std::uint32_t>();
-  const std::uint32_t count = count_field & ~extended_guards;
-  const bool is_extended = count != count_field;
-  in.require(count <= capacity, "there are ", count, " candidates, more than the capacity");
-  if (in.require_items(count, 2 * sizeof(std::uint64_t))) {
-    summary.candidates.reserve(count, capacity);
-  }
-  for (std::uint32_t index = 0; in.ok() && index < count; ++index) {
-    read_candidate(in, summary, saved_loss, hash_of);
-  }
-
   std::uint64_t step = 1;
   if (is_extended) {
     step = in.read<std::uint64_t>();
@@ -120,6 +131,56 @@ void read_counts(Reader& in, Summary<Key, Equal, Allocator>& summary, const Hash
     summary.weakest.reset();
   }
   in.require(counts_agree_with_total(summary), "the counts do not agree with the total");
+}
+
+/// Reads all that follows the parameters into a new sketch, which stays a list for as long as it can.
+/// `hash_of(key)` gives a key's hash.
+template <class Key, class Equal, class Allocator, class HashOf>
+void read_counts(Reader& in, Forms<Key, Equal, Allocator>& forms, const HashOf& hash_of) {
+  const auto total = in.read<std::uint64_t>();
+  const decay::Scale scale = decay::Scale::read_from(in, total);
+  const auto count_field = in.read<std::uint32_t>();
+  const std::uint32_t count = count_field & ~extended_guards;
+  const bool is_extended = count != count_field;
+  in.require(count <= forms.parameters().capacity, "there are ", count,
+             " candidates, more than the capacity");
+  if (!in.require_items(count, 2 * sizeof(std::uint64_t)) || !in.ok()) {
+    return;
+  }
+
+  auto& list = forms.list();
+  const auto switch_to_summary = [&] {
+    auto& summary = forms.need_summary(count);
+    summary.total.value = total;
+    summary.count_scale.value = scale;
+  };
+  if (!is_extended && scale == decay::Scale() && fits_short_list(count, total, forms.parameters().capacity)) {
+    list.set_room(count);
+  } else {
+    switch_to_summary();
+  }
+  for (std::uint32_t index = 0; index < count; ++index) {
+    SavedCandidate<Key> saved = read_candidate<Key>(in, total, hash_of);
+    if (!in.ok()) {
+      return;
+    }
+    if (forms.summary() == nullptr) {
+      if (saved.entry.error == 0 && saved.entry.upper <= total - list.total() &&
+          list.find(saved.key, saved.entry.tag) == no_slot) {
+        list.append(
+            [&] { return std::make_obj_using_allocator<Key>(list.allocator(), std::move(saved.key)); },
+            saved.entry);
+        continue;
+      }
+      switch_to_summary();
+    }
+    add_candidate(in, *forms.summary(), saved, scale.loss);
+  }
+  if (forms.summary() != nullptr) {
+    read_guards(in, *forms.summary(), count, is_extended);
+  } else {
+    in.require(list.total() == total, "the counts do not agree with the total");
+  }
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::top_k

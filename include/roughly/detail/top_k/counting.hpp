@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
 #include <utility>
 
 #include "roughly/core/base/assert.hpp"
@@ -136,32 +135,22 @@ ROUGHLY_INLINE void insert_any(Summary& summary, const Argument& key, Tag tag, s
   }
 }
 
+/// Does what `insert_any` does and returns true, but only in the commonest case for a scalar key. It has no
+/// loop and no call, so that it is cheap to inline.
 template <class Summary>
-ROUGHLY_OUTLINE void insert_out_of_line(Summary& summary, typename Summary::Key key, Tag tag,
-                                        std::uint64_t weight) {
-  insert_any(summary, key, tag, weight);
-}
-
-/// Does what `insert_any` does. For a scalar key only the commonest case is inline, which has no loop and
-/// ends with its one call, so that it is cheap whether or not the user's compiler inlines it in turn.
-template <class Summary, class Argument>
-ROUGHLY_INLINE void insert_one(Summary& summary, const Argument& key, Tag tag, std::uint64_t weight) {
-  if constexpr (std::is_scalar_v<typename Summary::Key>) {
-    const int bits = summary.scale().fraction_bits;
-    if (is_far_from_wrapping(summary.total.value, weight, bits) && !summary.empty() &&
-        summary.guards.step() == 1) [[likely]] {
-      const typename Summary::CandidateView candidates(summary.candidates);
-      const std::uint64_t stored = weight << bits;
-      bool is_candidate = false;
-      if (candidates.try_count_at_head(key, tag, stored, is_candidate) &&
-          try_finish(summary, tag, stored, stored, is_candidate)) [[likely]] {
-        return;
-      }
-    }
-    insert_out_of_line(summary, key, tag, weight);
-  } else {
-    insert_any(summary, key, tag, weight);
+ROUGHLY_INLINE bool try_count_scalar(Summary& summary, typename Summary::Key key, Tag tag,
+                                     std::uint64_t weight) {
+  // This one test turns away both a total that is near wrapping and that of an empty table, which is 0.
+  const bool is_usual_total = (summary.total.value - 1) >> (decay::Scale::total_bits - 2) == 0;
+  const int bits = summary.scale().fraction_bits;
+  if (!is_usual_total || !is_far_from_wrapping(0, weight, bits) || summary.guards.step() != 1) [[unlikely]] {
+    return false;
   }
+  const typename Summary::CandidateView candidates(summary.candidates);
+  const std::uint64_t stored = weight << bits;
+  bool is_candidate = false;
+  return candidates.try_count_at_head(key, tag, stored, is_candidate) &&
+         try_finish(summary, tag, stored, stored, is_candidate);
 }
 
 /// Says how a run of inserts is to treat the guards, so that its loop need not ask.

@@ -47,6 +47,12 @@ class Guards {
   /// Takes the memory that `activate` needs.
   void allocate() { cells_.writable(); }
 
+  /// Frees the memory of guards that are inactive.
+  void release() noexcept {
+    ROUGHLY_ASSERT(!active());
+    cells_.release();
+  }
+
   void activate() noexcept {
     ROUGHLY_ASSERT(cells_.data() != nullptr);
     status_.value.active = true;
@@ -96,12 +102,14 @@ class Guards {
 
     /// The guards must be active.
     ROUGHLY_INLINE explicit View(Guards& guards)
-        : cells_(guards.cells_.present()), highest_cell_(guards.window().highest_cell()) {}
+        : cells_(guards.cells_.data()),
+          size_(guards.cells_.size()),
+          highest_cell_(guards.window().highest_cell()) {}
 
     /// Adds steps to a key's guard, unless the key is a candidate or the guard would then pass the
     /// floor. Returns whether the key is counted in either place. It takes no branch on `is_candidate`.
     [[nodiscard]] ROUGHLY_INLINE bool try_add(Tag tag, std::uint64_t steps, bool is_candidate) const {
-      Cell& cell = cells_[index_for(tag, cells_.size())];
+      Cell& cell = cells_[index_for(tag, size_)];
       const std::uint64_t sum = cell + (steps & (std::uint64_t{is_candidate} - 1));
       if (sum > highest_cell_) [[unlikely]] {
         return is_candidate;
@@ -110,10 +118,12 @@ class Guards {
       return true;
     }
 
-    ROUGHLY_INLINE void prefetch(Tag tag) const { ROUGHLY_PREFETCH(&cells_[index_for(tag, cells_.size())]); }
+    ROUGHLY_INLINE void prefetch(Tag tag) const { ROUGHLY_PREFETCH(&cells_[index_for(tag, size_)]); }
 
    private:
-    std::span<Cell> cells_;
+    // GCC counts a span's constructor against the size that it is willing to inline.
+    Cell* cells_ = nullptr;
+    std::size_t size_ = 0;
     std::uint64_t highest_cell_ = 0;
   };
 

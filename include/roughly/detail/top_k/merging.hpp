@@ -84,58 +84,50 @@ Summary sum_of(const Summary& a, const Summary& b) {
   return sum;
 }
 
-/// Tells whether a summary's candidates are all its keys, with their exact counts.
-template <class Summary>
-bool is_exact_list(const Summary& summary) {
-  const auto entries = summary.candidates.entries();
-  return summary.guards.floor() == 0 &&
-         std::all_of(entries.begin(), entries.end(), [](const Candidate& entry) { return entry.error == 0; });
-}
-
 /// Returns how many candidates of `list` are none of `summary`.
-template <class Summary>
-std::size_t count_new_keys(const Summary& summary, const Summary& list) {
+template <class Summary, class Listed>
+std::size_t count_new_keys(const Summary& summary, const Listed& list) {
   std::size_t count = 0;
-  for (Slot slot = 0; slot < list.candidates.size(); ++slot) {
-    const Tag tag = list.candidates.entries()[slot].tag;
-    count += summary.candidates.find(list.candidates.key(slot), tag) == no_slot ? 1U : 0U;
+  for (Slot slot = 0; slot < list.size(); ++slot) {
+    const Tag tag = list.entry(slot).tag;
+    count += summary.candidates.find(list.key(slot), tag) == no_slot ? 1U : 0U;
   }
   return count;
 }
 
-/// Inserts each key of an exact list, which may be `summary` itself. Room for its new keys must be reserved.
-template <class Summary>
-void insert_list(Summary& summary, const Summary& list) {
+/// Inserts each key of an exact list, which may be the summary's own candidates. Room for its new keys must
+/// be reserved.
+template <class Summary, class Listed>
+void insert_list(Summary& summary, const Listed& list, std::uint64_t list_total) {
   using Key = typename Summary::Key;
   // A key whose copy can fail is copied before anything changes.
   constexpr bool copies_first = !std::is_trivially_copy_constructible_v<Key>;
   auto copies = vector_of<Key>(summary.allocator());
   if constexpr (copies_first) {
-    copies.reserve(list.candidates.size());
-    for (Slot slot = 0; slot < list.candidates.size(); ++slot) {
-      copies.push_back(own_key<Key>(list.candidates.key(slot), summary.allocator()));
+    copies.reserve(list.size());
+    for (Slot slot = 0; slot < list.size(); ++slot) {
+      copies.push_back(own_key<Key>(list.key(slot), summary.allocator()));
     }
   }
   // After a decay, a total may be more than the sum of its rounded counts.
-  const std::uint64_t total = saturating_add(summary.total.value, list.total.value);
-  for (Slot slot = 0; slot < list.candidates.size(); ++slot) {
-    const Key& key = list.candidates.key(slot);
-    const Candidate entry = list.candidates.entries()[slot];
+  const std::uint64_t total = saturating_add(summary.total.value, list_total);
+  for (Slot slot = 0; slot < list.size(); ++slot) {
+    const Key& key = list.key(slot);
+    const Candidate entry = list.entry(slot);
     if (total > decay::Scale::max_total || !try_count(summary, key, entry.tag, entry.upper)) {
       add(summary, summary.candidates.find(key, entry.tag), entry.tag, entry.upper,
           [&] { return copies_first ? Key(std::move(copies[slot])) : Key(key); });
     }
   }
   summary.total.value = total;
-  summary.count_scale.value.add_loss(list.scale().loss);
 }
 
 /// Merges by `insert_list` and returns true, where that is the quicker way and about as accurate: if every
 /// new key finds a free slot, or if the table is already full and the list is short.
-template <class Summary>
-bool try_insert_list(Summary& summary, const Summary& list) {
+template <class Summary, class Listed>
+bool try_insert_list(Summary& summary, const Listed& list, std::uint64_t list_total) {
   const std::size_t capacity = summary.parameters.capacity;
-  if ((summary.full() && list.candidates.size() > capacity / 2) || !is_exact_list(list)) {
+  if (summary.full() && list.size() > capacity / 2) {
     return false;
   }
   if (!summary.full()) {
@@ -145,8 +137,18 @@ bool try_insert_list(Summary& summary, const Summary& list) {
     }
     summary.reserve_more(new_keys);
   }
-  insert_list(summary, list);
+  insert_list(summary, list, list_total);
   return true;
+}
+
+/// Adds a summary that has the same number of fraction bits, and may be `summary` itself.
+template <class Summary, class Assignable>
+void add_summary(Assignable& summary, const Summary& other) {
+  if (other.is_exact() && try_insert_list<Summary>(summary, other.candidates, other.total.value)) {
+    summary.count_scale.value.add_loss(other.scale().loss);
+  } else {
+    summary = sum_of<Summary>(summary, other);
+  }
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::top_k

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "roughly/core/base/arithmetic.hpp"
@@ -68,6 +69,28 @@ auto highest_first(std::uint32_t size, std::size_t count, Score score, Before be
   }
   indices.resize(count);
   return indices;
+}
+
+/// Sets `indices` to those of the highest of a few `ranks`, highest first, and the later first among equals.
+/// It changes `ranks`, and allocates nothing.
+inline void few_highest_first(std::span<std::uint64_t> ranks, std::span<std::uint8_t> indices) {
+  // This is an insertion sort that keeps the first `indices.size()` places only.
+  std::size_t kept = 0;
+  for (std::size_t index = 0; index < ranks.size() && !indices.empty(); ++index) {
+    const std::uint64_t rank = ranks[index];
+    if (kept < indices.size()) {
+      ++kept;
+    } else if (rank < ranks[kept - 1]) {
+      continue;
+    }
+    std::size_t place = kept - 1;
+    for (; place > 0 && ranks[place - 1] <= rank; --place) {
+      ranks[place] = ranks[place - 1];
+      indices[place] = indices[place - 1];
+    }
+    ranks[place] = rank;
+    indices[place] = narrow_cast<std::uint8_t>(index);
+  }
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::top_k

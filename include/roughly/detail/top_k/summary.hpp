@@ -1,6 +1,7 @@
 #pragma once
 // The data of a TopK, which counting.hpp, merging.hpp and codec.hpp work on. state.hpp explains the method.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -64,6 +65,26 @@ struct Summary {
   [[nodiscard]] ROUGHLY_INLINE bool full() const noexcept { return candidates.size() == parameters.capacity; }
   [[nodiscard]] ROUGHLY_INLINE const decay::Scale& scale() const noexcept { return count_scale.value; }
   [[nodiscard]] Allocator allocator() const { return candidates.allocator(); }
+
+  [[nodiscard]] std::size_t heap_bytes() const noexcept {
+    return candidates.heap_bytes() + guards.heap_bytes() + weakest.heap_bytes();
+  }
+
+  /// Tells whether the candidates are all the keys, with their exact counts.
+  [[nodiscard]] bool is_exact() const {
+    const auto entries = candidates.entries();
+    return guards.floor() == 0 && std::all_of(entries.begin(), entries.end(),
+                                              [](const Candidate& entry) { return entry.error == 0; });
+  }
+
+  /// Frees the room for more candidates, and any tables that were kept from when it was last full.
+  void shrink_to_fit() {
+    candidates.shrink_to_fit(parameters.capacity);
+    if (!guards.active()) {
+      guards.release();
+      weakest.release();
+    }
+  }
 
   void clear() noexcept {
     candidates.clear();

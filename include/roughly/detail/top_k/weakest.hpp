@@ -26,6 +26,9 @@ class WeakestFinder {
 
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return bounds_.heap_bytes(); }
 
+  /// Frees the memory until the next `reset`.
+  void release() noexcept { bounds_.release(); }
+
   /// Sets every bound to 0. Call it before the first search, and after any count has gone down. Only the
   /// first call allocates.
   void reset() {
