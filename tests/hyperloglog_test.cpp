@@ -409,3 +409,10 @@ TEST_CASE("A counter refuses a bad factor, and stays as it was") {
   CHECK(laws::identical(counter, before));
   CHECK(counter.options().precision == 8);
 }
+
+TEST_CASE("A counter and its compact form print as one line") {
+  const Hll counter = laws::filled(Hll({.precision = 10, .seed = 7}), numbers(2));
+  CHECK(detail::printed(counter) ==
+        "HyperLogLog(precision=10, estimate=2, seed=7, memory=" + std::to_string(sizeof counter) + " bytes)");
+  CHECK(detail::printed(compact(counter)) == R"(Compact(kind="HyperLogLog", payload_bytes=30))");
+}

@@ -235,3 +235,33 @@ TEST_CASE("a damaged DataSketches image is refused with its cause") {
 }
 
 }  // namespace
+
+TEST_CASE("The loaders of other systems' counters take any holder of bytes") {
+  const RedisHyperLogLog redis = decimals(10'000);
+  const std::string value = to_redis(redis);
+  CHECK(from_redis(std::vector<unsigned char>(value.begin(), value.end())) == redis);
+  CHECK_FALSE(try_from_redis("no sketch"));
+
+  DataSketchesHyperLogLog<std::int64_t> counter;
+  counter.insert_many({1, 2, 3});
+  const Image image = to_datasketches(counter);
+  CHECK(from_datasketches_hll<std::int64_t>(std::string(as_text(image))) == counter);
+}
+
+TEST_CASE("Other systems' counters fold, as far as their formats allow") {
+  RedisHyperLogLog redis({.precision = 16});
+  DataSketchesHyperLogLog<std::string> large;
+  DataSketchesHyperLogLog<std::string> quarter({.precision = 10});
+  for (int key = 0; key < 20'000; ++key) {
+    redis.insert(std::to_string(key));
+    large.insert(std::to_string(key));
+    quarter.insert(std::to_string(key));
+  }
+  large.fold(4);
+  CHECK(to_datasketches(large) == to_datasketches(quarter));
+  const std::string value = to_redis(redis);
+  redis.fold(4);
+  CHECK(to_redis(redis) == value);
+  redis.fold(2);
+  throws<std::invalid_argument>("for Redis it must be at least 14", [&] { return to_redis(redis); });
+}

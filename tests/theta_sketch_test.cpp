@@ -476,3 +476,10 @@ TEST_CASE("A theta sketch's loader checks every field") {
   refuses<Theta>("fewer hashes", patched<std::uint8_t>(small, bitmap_at, 0b0011));
   refuses<Theta>("not below theta", patched<std::uint8_t>(small, bitmap_at, 0b1000'0011));
 }
+
+TEST_CASE("A theta sketch prints as one line") {
+  CHECK_THAT(detail::printed(laws::filled(Theta(), numbers(3))),
+             ContainsSubstring("ThetaSketch(size=4096, estimate=3, retained=3, theta=1, memory="));
+  CHECK_THAT(detail::printed(Theta({.share = 0.25})),
+             ContainsSubstring("ThetaSketch(share=0.25, estimate=0,"));
+}

@@ -14,6 +14,7 @@
 #include "support/errors.hpp"
 #include "support/keys.hpp"
 #include "support/laws.hpp"
+#include "support/ledger.hpp"
 
 using namespace roughly;
 using namespace support;
@@ -475,6 +476,9 @@ TEST_CASE("Tiny merges into a TopK with room allocate no more than inserts do") 
     for (const std::uint64_t key : numbers(4, first)) {
       inserted.insert(key);
     }
+    if (first == 0) {
+      inserted.decay(factor);  // Counts with a fraction need tables from the start, in either sketch.
+    }
   }
   CHECK(for_merges.bytes <= for_inserts.bytes);
   CHECK(merged.top(2000).size() == 2000);
@@ -534,4 +538,68 @@ TEST_CASE("A TopK neither wraps a count of keys nor cuts an estimate") {
   CHECK(sketch.top(short{1}).size() == 1);
   std::vector<std::int64_t> counts(1);
   throws<std::invalid_argument>("wide enough", [&] { sketch.estimate_many(numbers(1, 1), counts); });
+}
+
+TEST_CASE("A TopK gives the same answers and bytes as a short list and as tables") {
+  Random random(3);
+  for (const std::uint64_t capacity : {std::uint64_t{10}, std::uint64_t{100}}) {
+    Words listed({.k = 5, .capacity = capacity});
+    Words tabled = laws::filled(listed, words(200));
+    tabled.clear();  // It keeps its tables.
+    const auto keys = words(60);
+    for (int step = 0; step < 200; ++step) {
+      CAPTURE(capacity, step);
+      const std::string& key = keys[random.below(keys.size())];
+      const std::uint64_t weight = step == 190 ? std::uint64_t{1} << 40 : random.below(4);
+      const Words part = laws::filled(Words(listed.options()), words(random.below(3), random.below(50)));
+      for (Words* const sketch : {&listed, &tabled}) {
+        sketch->insert(key, weight);
+        sketch->merge(part);
+      }
+      CHECK(laws::identical(listed, tabled));
+      CHECK(listed.top(7) == tabled.top(7));
+      CHECK(listed.estimate(keys[7]) == tabled.estimate(keys[7]));
+      CHECK(listed.bounds(keys[8]) == tabled.bounds(keys[8]));
+    }
+  }
+}
+
+TEST_CASE("A failed allocation changes nothing in a small TopK, or as it outgrows its list") {
+  using Allocator = std::pmr::polymorphic_allocator<std::byte>;
+  using Sketch = TopK<std::pmr::string, Hash<std::pmr::string>, Allocator>;
+  Ledger ledger;
+  Sketch sketch({}, Allocator(&ledger));
+  const auto retry = [&](auto change) {
+    const auto before = serialize(sketch);
+    for (std::size_t allowed = 0;; ++allowed) {
+      ledger.allow(allowed);
+      try {
+        change();
+        break;
+      } catch (const std::bad_alloc&) {
+        const bool is_unchanged = serialize(sketch) == before;
+        REQUIRE(is_unchanged);
+      }
+    }
+    REQUIRE(sketch.memory_bytes() == sizeof sketch + ledger.bytes());
+  };
+  for (std::uint64_t first = 0; first < 60; first += 4) {
+    const Sketch part = laws::filled(Sketch(), words(4, first, 40));
+    retry([&] { sketch.insert(words(1, first, 40)[0]); });
+    retry([&] { sketch.merge(part); });
+    retry([&] { sketch.shrink_to_fit(); });
+  }
+  CHECK(sketch.total() == 75);
+  CHECK(sketch.top(100).size() == 60);
+}
+
+TEST_CASE("A TopK takes brace lists, and prints with its keys escaped") {
+  Words sketch({.k = 2});
+  CHECK_THAT(detail::printed(sketch), ContainsSubstring("TopK(k=2, capacity=100, total=0, memory="));
+  sketch.insert_many({"a\n", "b"}, {5, 2});
+  std::vector<std::uint64_t> counts(2);
+  sketch.estimate_many({"b", "c"}, counts);
+  CHECK(counts == std::vector<std::uint64_t>{2, 0});
+  CHECK_THAT(detail::printed(sketch), ContainsSubstring(R"(total=7, top="a\n", estimate=5, memory=)"));
+  CHECK(detail::printed(sketch.top().at(1)) == R"(Item(key="b", estimate=2, lower=2, upper=2))");
 }

@@ -164,6 +164,14 @@ class DistinctCounter : public KeyedSketch<DistinctCounter<Key, H, Registers, Al
     return {.precision = this->state().full_precision(), .seed = this->seed()};
   }
 
+  /// It prints as its precision, its estimate and its memory, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open(Registers::kind).field("precision", precision()).field("estimate", estimate()).close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
+
  private:
   static int precision_for(const Options& options) {
     using detail::distinct::max_precision;
@@ -241,6 +249,11 @@ class Compact {
       return counter.error();
     }
     return Compact(*counter);
+  }
+
+  /// It prints as the kind of its counter and the size of its payload, with `<<` or std::format.
+  void print_to(detail::Line& line) const {
+    line.open("Compact").field("kind", kind).field("payload_bytes", payload_.size()).close();
   }
 
  private:

@@ -207,6 +207,22 @@ class ThetaSketch
                              : Options{.size = sizing.size(), .seed = this->seed()};
   }
 
+  /// It prints as its present size or share, its estimate, its sample and its memory, with `<<` or
+  /// std::format.
+  void print_to(detail::Line& line) const {
+    const detail::theta::Sizing sizing = this->state().sizing();
+    line.open("ThetaSketch");
+    if (sizing.is_share()) {
+      line.field("share", sizing.share());
+    } else {
+      line.field("size", size());
+    }
+    line.field("estimate", estimate()).field("retained", retained()).field("theta", theta()).close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_KEY(insert);
+  ROUGHLY_EXPLAIN_WRONG_KEYS(insert_many);
+
  private:
   static double checked(double confidence) { return detail::checked_probability("confidence", confidence); }
 

@@ -18,6 +18,7 @@
 #include "roughly/core/format/key_codec.hpp"
 #include "roughly/core/keyed_sketch.hpp"
 #include "roughly/core/keys/kept_keys.hpp"
+#include "roughly/core/keys/wrong_keys.hpp"
 #include "roughly/detail/top_k/state.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
@@ -61,6 +62,16 @@ class TopK : public KeyedSketch<TopK<Key, H, Allocator>, Key, H,
 
     /// Compares all four fields.
     bool operator==(const Item&) const = default;
+
+    /// It prints as its fields, with `<<` or std::format. Control characters in the key are escaped.
+    void print_to(detail::Line& line) const {
+      line.open("Item")
+          .key("key", key)
+          .field("estimate", estimate)
+          .field("lower", lower)
+          .field("upper", upper)
+          .close();
+    }
   };
 
   using Base::Base;
@@ -96,7 +107,8 @@ class TopK : public KeyedSketch<TopK<Key, H, Allocator>, Key, H,
 
   /// Counts each key as often as its weight says. Throws std::invalid_argument, changing nothing, if the
   /// lengths differ or a weight is negative.
-  template <detail::ActualKeys<Key, H> Keys, detail::WeightsFor Weights>
+  template <detail::ActualKeys<Key, H> Keys = std::initializer_list<Key>,
+            detail::WeightsFor Weights = std::initializer_list<Weight>>
     requires std::ranges::forward_range<Keys>
   void insert_many(Keys&& keys, Weights&& weights) {
     insert_weighted(keys, detail::checked_weights(keys, weights));
@@ -134,7 +146,8 @@ class TopK : public KeyedSketch<TopK<Key, H, Allocator>, Key, H,
 
   /// Writes `estimate` of each key to `counts`. Throws std::invalid_argument if `counts` is too short, or if
   /// its elements cannot hold an estimate exactly.
-  template <detail::ActualKeys<Key, H> Keys, detail::ResultsOf<std::uint64_t> Counts>
+  template <detail::ActualKeys<Key, H> Keys = std::initializer_list<Key>,
+            detail::ResultsOf<std::uint64_t> Counts>
   void estimate_many(Keys&& keys, Counts&& counts) const {
     detail::answer_each<std::uint64_t>(
         keys, counts, [this](const auto& key, std::size_t index) { return this->estimate_at(key, index); });
@@ -188,6 +201,22 @@ class TopK : public KeyedSketch<TopK<Key, H, Allocator>, Key, H,
 
   /// Options that make an empty sketch which merges with this one.
   [[nodiscard]] Options options() const { return {.k = k(), .capacity = capacity(), .seed = this->seed()}; }
+
+  /// It prints as its options, its total, its top key with that key's estimate, and its memory, with `<<` or
+  /// std::format.
+  void print_to(detail::Line& line) const {
+    line.open("TopK").field("k", k()).field("capacity", capacity()).field("total", total());
+    for (const Item& item : top(1)) {
+      line.key("top", item.key).field("estimate", item.estimate);
+    }
+    line.close(*this);
+  }
+
+  ROUGHLY_EXPLAIN_WRONG_VALUE(insert, Key, detail::ActualKey<Given, Key, H>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(bounds, Key, detail::ActualKey<Given, Key, H>);
+  ROUGHLY_EXPLAIN_WRONG_VALUE(estimate, Key, detail::ActualKey<Given, Key, H>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(insert_many, Key, detail::ActualKeys<Given, Key, H>);
+  ROUGHLY_EXPLAIN_WRONG_VALUES(estimate_many, Key, detail::ActualKeys<Given, Key, H>);
 
  private:
   static detail::top_k::Parameters checked(const Options& options) {

@@ -6,12 +6,12 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/hyperloglog.hpp"
 #include "roughly/interop/datasketches_kll.hpp"
 #include "roughly/interop/datasketches_theta.hpp"
@@ -87,7 +87,7 @@ template <class Key, std::derived_from<registers::HyperLogLog> Registers, class 
 /// The sketch in an image of any mode and register width, compact or updatable, or why there is none. The
 /// image does not record the type of its items, so `Key` must be of the kind that its writer used.
 template <class Key, class Allocator = detail::DefaultAllocator>
-Result<DataSketchesHyperLogLog<Key, Allocator>> try_from_datasketches_hll(std::span<const std::byte> bytes,
+Result<DataSketchesHyperLogLog<Key, Allocator>> try_from_datasketches_hll(ByteSpan bytes,
                                                                           const Allocator& allocator = {}) {
   Reader in(bytes);
   auto state = detail::datasketches::read_hll(in, allocator);
@@ -99,7 +99,7 @@ Result<DataSketchesHyperLogLog<Key, Allocator>> try_from_datasketches_hll(std::s
 
 /// As try_from_datasketches_hll, but throws the FormatError.
 template <class Key, class Allocator = detail::DefaultAllocator>
-[[nodiscard]] DataSketchesHyperLogLog<Key, Allocator> from_datasketches_hll(std::span<const std::byte> bytes,
+[[nodiscard]] DataSketchesHyperLogLog<Key, Allocator> from_datasketches_hll(ByteSpan bytes,
                                                                             const Allocator& allocator = {}) {
   return try_from_datasketches_hll<Key>(bytes, allocator).value();
 }
@@ -115,7 +115,7 @@ template <class Value, class Allocator>
 
 /// The digest in an image of floats or of doubles, with its k as the compression, or why there is none.
 template <class Value = double, class Allocator = detail::DefaultAllocator>
-Result<TDigest<Value, Allocator>> try_from_datasketches_tdigest(std::span<const std::byte> bytes,
+Result<TDigest<Value, Allocator>> try_from_datasketches_tdigest(ByteSpan bytes,
                                                                 const Allocator& allocator = {}) {
   Reader in(bytes);
   return detail::foreign_digest::imported<Value>(in, detail::datasketches::read_digest(in), allocator);
@@ -123,7 +123,7 @@ Result<TDigest<Value, Allocator>> try_from_datasketches_tdigest(std::span<const 
 
 /// As try_from_datasketches_tdigest, but throws the FormatError.
 template <class Value = double, class Allocator = detail::DefaultAllocator>
-[[nodiscard]] TDigest<Value, Allocator> from_datasketches_tdigest(std::span<const std::byte> bytes,
+[[nodiscard]] TDigest<Value, Allocator> from_datasketches_tdigest(ByteSpan bytes,
                                                                   const Allocator& allocator = {}) {
   return try_from_datasketches_tdigest<Value>(bytes, allocator).value();
 }

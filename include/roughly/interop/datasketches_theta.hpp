@@ -5,12 +5,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/interop/detail/datasketches_items.hpp"
 #include "roughly/interop/detail/datasketches_theta_image.hpp"
 #include "roughly/interop/detail/foreign_format.hpp"
@@ -93,7 +93,7 @@ template <class Key, class Allocator>
 /// power of two that holds the image's hashes. A bad option throws as in the constructor, and so does a seed
 /// other than the default.
 template <class Key, class Allocator = detail::DefaultAllocator>
-Result<DataSketchesThetaSketch<Key, Allocator>> try_from_datasketches_theta(std::span<const std::byte> bytes,
+Result<DataSketchesThetaSketch<Key, Allocator>> try_from_datasketches_theta(ByteSpan bytes,
                                                                             const ThetaOptions& options,
                                                                             const Allocator& allocator = {}) {
   using Sketch = DataSketchesThetaSketch<Key, Allocator>;
@@ -114,7 +114,7 @@ Result<DataSketchesThetaSketch<Key, Allocator>> try_from_datasketches_theta(std:
 /// The same, without options.
 template <class Key, class Allocator = detail::DefaultAllocator>
   requires requires { typename Allocator::value_type; }
-Result<DataSketchesThetaSketch<Key, Allocator>> try_from_datasketches_theta(std::span<const std::byte> bytes,
+Result<DataSketchesThetaSketch<Key, Allocator>> try_from_datasketches_theta(ByteSpan bytes,
                                                                             const Allocator& allocator = {}) {
   return try_from_datasketches_theta<Key>(bytes, ThetaOptions{}, allocator);
 }
@@ -122,7 +122,7 @@ Result<DataSketchesThetaSketch<Key, Allocator>> try_from_datasketches_theta(std:
 /// As try_from_datasketches_theta, but throws the FormatError.
 template <class Key, class Allocator = detail::DefaultAllocator>
 [[nodiscard]] DataSketchesThetaSketch<Key, Allocator> from_datasketches_theta(
-    std::span<const std::byte> bytes, const ThetaOptions& options, const Allocator& allocator = {}) {
+    ByteSpan bytes, const ThetaOptions& options, const Allocator& allocator = {}) {
   return try_from_datasketches_theta<Key>(bytes, options, allocator).value();
 }
 
@@ -130,7 +130,7 @@ template <class Key, class Allocator = detail::DefaultAllocator>
 template <class Key, class Allocator = detail::DefaultAllocator>
   requires requires { typename Allocator::value_type; }
 [[nodiscard]] DataSketchesThetaSketch<Key, Allocator> from_datasketches_theta(
-    std::span<const std::byte> bytes, const Allocator& allocator = {}) {
+    ByteSpan bytes, const Allocator& allocator = {}) {
   return try_from_datasketches_theta<Key>(bytes, allocator).value();
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "roughly/core/base/byte_span.hpp"
 #include "roughly/hyperloglog.hpp"
 #include "roughly/interop/detail/foreign_format.hpp"
 #include "roughly/interop/detail/foreign_registers.hpp"
@@ -47,12 +48,20 @@ template <class Key, class Allocator>
   return detail::redis::encode(detail::ranks_at(detail::Access::state(sketch), detail::redis::precision));
 }
 
+/// The bytes that GET gave, in a string, a vector or any other contiguous range.
+struct RedisValue : ByteSpan {
+  using ByteSpan::ByteSpan;
+
+  /// The bytes of a C string.
+  RedisValue(const char* text) : ByteSpan(std::string_view(text)) {}
+};
+
 /// The sketch in a value that GET gave, or why there is none. Redis keeps only registers, so unless the
 /// sketch is empty it takes 16 KB, and has the error of its registers at small counts too.
 template <class Allocator = detail::DefaultAllocator>
-Result<HyperLogLog<std::string, RedisHash, Allocator>> try_from_redis(std::string_view value,
+Result<HyperLogLog<std::string, RedisHash, Allocator>> try_from_redis(RedisValue value,
                                                                       const Allocator& allocator = {}) {
-  Reader in(detail::bytes_of(value));
+  Reader in(value);
   std::array<std::uint8_t, detail::redis::register_count> ranks{};
   detail::redis::decode(in, ranks);
   if (!detail::require_end(in)) {
@@ -64,7 +73,7 @@ Result<HyperLogLog<std::string, RedisHash, Allocator>> try_from_redis(std::strin
 
 /// As try_from_redis, but throws the FormatError.
 template <class Allocator = detail::DefaultAllocator>
-[[nodiscard]] HyperLogLog<std::string, RedisHash, Allocator> from_redis(std::string_view value,
+[[nodiscard]] HyperLogLog<std::string, RedisHash, Allocator> from_redis(RedisValue value,
                                                                         const Allocator& allocator = {}) {
   return try_from_redis(value, allocator).value();
 }

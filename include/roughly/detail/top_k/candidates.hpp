@@ -122,10 +122,10 @@ class Candidates {
       const Slot head = head_for(tag);
       const Slot slot = head & slot_mask;
       found = table_->equal_(keys_[slot], wanted);
-      if ((head & (Slot{found} - 1)) >= has_more) [[unlikely]] {
+      if ((head & (std::uint64_t{found} - 1)) >= has_more) [[unlikely]] {
         return false;
       }
-      entries_[slot].upper += weight & (0 - std::uint64_t{found});
+      entries_[slot].upper += weight * std::uint64_t{found};
       return true;
     }
 

@@ -140,10 +140,11 @@ ROUGHLY_INLINE void insert_any(Summary& summary, const Argument& key, Tag tag, s
 template <class Summary>
 ROUGHLY_INLINE bool try_count_scalar(Summary& summary, typename Summary::Key key, Tag tag,
                                      std::uint64_t weight) {
-  // This one test turns away both a total that is near wrapping and that of an empty table, which is 0.
-  const bool is_usual_total = (summary.total.value - 1) >> (decay::Scale::total_bits - 2) == 0;
+  // One test turns away a total that is near wrapping, the total 0 of an empty table, and guards whose step
+  // is above 1. Three tests would take `insert` past the size up to which GCC inlines it.
+  const std::uint64_t unusual_total = (summary.total.value - 1) >> (decay::Scale::total_bits - 2);
   const int bits = summary.scale().fraction_bits;
-  if (!is_usual_total || !is_far_from_wrapping(0, weight, bits) || summary.guards.step() != 1) [[unlikely]] {
+  if (unusual_total + summary.guards.step() != 1 || !is_far_from_wrapping(0, weight, bits)) [[unlikely]] {
     return false;
   }
   const typename Summary::CandidateView candidates(summary.candidates);

@@ -74,9 +74,9 @@ class State {
     // inlines it.
     if constexpr (std::is_scalar_v<Key>) {
       const Key value = key;
-      if (is_list() || !try_count_scalar<Plain>(*forms_.summary(), value, tag_of(hash), weight))
-          [[unlikely]] {
-        insert_scalar(value, tag_of(hash), weight);
+      const Tag tag = tag_of(hash);
+      if (is_list() || !try_count_scalar<Plain>(*forms_.summary(), value, tag, weight)) [[unlikely]] {
+        insert_scalar(value, tag, weight);
       }
     } else if (is_list()) [[unlikely]] {
       insert_in_list(key, tag_of(hash), weight);
