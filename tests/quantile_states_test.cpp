@@ -184,6 +184,25 @@ TEMPLATE_TEST_CASE("Shrinking a quantile sketch gives memory back, and changes n
   CHECK(serialize(sketch) == serialize(twin));
 }
 
+TEST_CASE("What compress prepares for queries changes no answer, and does not outlive an insert") {
+  auto digest = filled<Digest>(integers(5000, 1'000'000, 1));
+  const auto answers = [](const Digest& asked) {
+    std::vector<double> all;
+    for (int step = 0; step <= 500; step += 7) {
+      all.push_back(asked.quantile(step / 500.0));
+      all.push_back(asked.cdf((step * 2100.0) - 260'000));
+    }
+    return all;
+  };
+  for (int round = 0; round < 2; ++round) {
+    const std::vector<double> before = answers(deserialize<Digest>(serialize(digest)));
+    CHECK(answers(digest) == before);
+    digest.compress();
+    CHECK(answers(digest) == before);
+    digest.insert_many(integers(50, 1000, 2));
+  }
+}
+
 TEST_CASE("A digest that is compressed and shrunk is as small as a loaded one") {
   auto digest = filled<Digest>(integers(20'000, 1'000'000, 1));
   digest.compress();

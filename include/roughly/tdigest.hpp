@@ -199,7 +199,8 @@ class TDigest : public SavedValue<TDigest<Value, Allocator>, detail::tdigest::St
   }
 
   /// Brings the digest into the form that queries, `centroids` and saving use anyway. It changes no answer,
-  /// and until the next insert or merge a query need not compress a copy.
+  /// and until the next insert or merge a query takes logarithmic time. It costs about two queries of a
+  /// digest that is not compressed.
   void compress() { this->saved_state().compress(); }
 
   /// Forgets every value, and keeps the options and the memory.

@@ -67,12 +67,21 @@ inline void write_ranks(std::span<const Centroid> centroids, std::span<double> r
   }
 }
 
+/// What it takes most of a query's time to work out about a centroid.
+struct Shape {
+  double high;  ///< Its upper edge.
+  double skew;  ///< It is 1 for an even spread, and less where the weight leans to the low end.
+};
+
 /// A view of centroids, and of the ranks that `write_ranks` gives them. Without any, every answer is NaN.
 class Distribution {
  public:
-  Distribution(std::span<const Centroid> centroids, std::span<const double> ranks, Extremes extremes)
+  /// `shapes` is null, or what `write_shapes` wrote. The answers are the same either way.
+  Distribution(std::span<const Centroid> centroids, std::span<const double> ranks, Extremes extremes,
+               const Shape* shapes = nullptr)
       : centroids_(centroids.data()),
         ranks_(ranks.data()),
+        shapes_(shapes),
         size_(centroids.size()),
         total_(ranks.empty() ? 0 : ranks.back()),
         min_(extremes.lowest),
@@ -86,6 +95,9 @@ class Distribution {
       return no_answer;
     }
     const std::size_t index = last_index_where([&](std::size_t i) { return mean(i) <= value; });
+    if (shapes_ != nullptr) {
+      return share_at(span_of(index + (index + 1 < size_ && shapes_[index].high <= value ? 1 : 0)), value);
+    }
     const double edge = upper_edge(index);
     const bool is_beyond = index + 1 < size_ && edge <= value;
     return share_at(is_beyond ? span_between(index + 1, edge, upper_edge(index + 1))
@@ -146,6 +158,16 @@ class Distribution {
     return counted > 0 ? max_of(min_of(sum / counted, quantile(to)), lowest) : lowest;
   }
 
+  /// Writes the shape of each centroid.
+  void write_shapes(Shape* shapes) const {
+    double edge = min_;
+    for (std::size_t i = 0; i < size_; ++i) {
+      const Span span = span_between(i, edge, upper_edge(i));
+      shapes[i] = {.high = span.high, .skew = span.skew};
+      edge = span.high;
+    }
+  }
+
  private:
   static constexpr double no_answer = quantiles::no_answer<double>;
 
@@ -155,7 +177,7 @@ class Distribution {
     double high;  ///< Its highest value.
     double rank;  ///< The weight below it.
     double weight;
-    double skew;  ///< It is 1 for an even spread, and less where the weight leans to the low end.
+    double skew;  ///< See Shape.
   };
 
   [[nodiscard]] double mean(std::size_t i) const { return centroids_[i].mean; }
@@ -180,7 +202,7 @@ class Distribution {
   }
 
   /// Where centroid `i` meets the next, neither being a step.
-  [[nodiscard]] double shared_edge(std::size_t i) const {
+  [[nodiscard]] ROUGHLY_OUTLINE double shared_edge(std::size_t i) const {
     const double pair = weight(i) + weight(i + 1);
     const double even = weight(i) / pair;
     if (i == 0 || i + 2 == size_) {
@@ -207,7 +229,18 @@ class Distribution {
   }
 
   [[nodiscard]] double lower_edge(std::size_t i) const { return i == 0 ? min_ : upper_edge(i - 1); }
-  [[nodiscard]] Span span_of(std::size_t i) const { return span_between(i, lower_edge(i), upper_edge(i)); }
+
+  [[nodiscard]] ROUGHLY_INLINE Span span_of(std::size_t i) const {
+    if (shapes_ == nullptr) {
+      return span_between(i, lower_edge(i), upper_edge(i));
+    }
+    const double reach = i == 0 ? min_ : shapes_[i - 1].high;
+    return {.low = is_step(i) ? mean(i) : reach,
+            .high = shapes_[i].high,
+            .rank = start_rank(i),
+            .weight = weight(i),
+            .skew = shapes_[i].skew};
+  }
 
   /// The span of centroid `i`, given where its neighbours end and start.
   [[nodiscard]] Span span_between(std::size_t i, double reach, double high) const {
@@ -218,7 +251,7 @@ class Distribution {
     double skew = below_mean > 0 ? extreme : 1;
     if (above_mean > 0 && below_mean / extreme < above_mean) {
       const double lean = below_mean / above_mean;
-      skew = std::clamp(lean * std::sqrt(lean), 1 / extreme, extreme);
+      skew = opaque(std::clamp(lean * std::sqrt(lean), 1 / extreme, extreme));
     }
     return {.low = low, .high = high, .rank = start_rank(i), .weight = weight(i), .skew = skew};
   }
@@ -251,6 +284,7 @@ class Distribution {
 
   const Centroid* centroids_;
   const double* ranks_;
+  const Shape* shapes_;
   std::size_t size_;
   double total_;
   double min_;

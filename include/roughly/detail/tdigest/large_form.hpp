@@ -150,6 +150,7 @@ class LargeForm {
     if (summary_.form != Form::compressed && !empty()) {
       Sorter<Allocator> sorter(runs(), 0, allocator());
       store_compressed(tdigest::compress(sorter.sort(runs()), total(), reported_limit()));
+      storage_.keep_shapes(Distribution(storage_.centroids(), storage_.ranks(), extremes()));
     }
   }
 
@@ -165,7 +166,7 @@ class LargeForm {
   template <class Ask>
   auto query(Ask ask) const {
     if (summary_.form == Form::compressed) {
-      return ask(Distribution(storage_.centroids(), storage_.ranks(), extremes()));
+      return ask(Distribution(storage_.centroids(), storage_.ranks(), extremes(), storage_.shapes()));
     }
     return with_compressed([&](std::span<const Centroid> list) {
       const Scratch<double, 512, DefaultAllocator> ranks(list.size(), {});

@@ -4,6 +4,8 @@
 //   the buffer      values of weight 1 from its front, and pairs of a mean and a packed weight from its back
 //   the centroids   by rising mean
 //   the index       the router's tree while values arrive, or each centroid's rank once they are compressed
+//
+// A compressed digest has no use for its buffer, and may keep the shapes of its centroids there.
 
 #include <algorithm>
 #include <cstddef>
@@ -15,6 +17,7 @@
 #include "roughly/core/simd/sort.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/tdigest/centroid.hpp"
+#include "roughly/detail/tdigest/distribution.hpp"
 #include "roughly/detail/tdigest/router.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::tdigest {
@@ -41,6 +44,18 @@ class Storage {
     return {writable_array_at<double>(sizes_.index_at), sizes_.centroids};
   }
 
+  /// The buffer as shapes, or null if it has none. They are valid only until something is buffered.
+  [[nodiscard]] const Shape* shapes() const { return sizes_.has_shapes ? array_at<Shape>(0) : nullptr; }
+
+  /// Keeps the shapes of the centroids in the buffer, which is empty, if that has room for them.
+  void keep_shapes(const Distribution& distribution) {
+    ROUGHLY_ASSERT(buffered() == 0);
+    sizes_.has_shapes = sizes_.centroids * sizeof(Shape) <= buffer_room() * sizeof(double);
+    if (sizes_.has_shapes) {
+      distribution.write_shapes(writable_array_at<Shape>(0));
+    }
+  }
+
   /// The index as a tree.
   ROUGHLY_INLINE Router router() {
     return {.tree = writable_array_at<double>(sizes_.index_at),
@@ -60,7 +75,10 @@ class Storage {
   [[nodiscard]] ROUGHLY_INLINE std::size_t buffered() const noexcept { return sizes_.units + sizes_.paired; }
   [[nodiscard]] ROUGHLY_INLINE std::size_t buffer_room() const noexcept { return sizes_.buffer_room; }
 
-  void clear() noexcept { sizes_.centroids = sizes_.units = sizes_.paired = 0; }
+  void clear() noexcept {
+    sizes_.centroids = sizes_.units = sizes_.paired = 0;
+    sizes_.has_shapes = false;
+  }
 
   /// Makes room for so many centroids, and for so many numbers in the buffer.
   void reserve(std::size_t centroid_count, std::size_t number_count) {
@@ -115,6 +133,7 @@ class Storage {
     // arithmetic.
     std::uint32_t centroids_at = 0;
     std::uint32_t index_at = 0;
+    bool has_shapes = false;
   };
 
   [[nodiscard]] std::size_t index_bytes() const {
@@ -134,6 +153,7 @@ class Storage {
   void reallocate(std::size_t centroid_room, std::size_t number_room) {
     Storage next(allocator());
     next.sizes_ = sizes_;
+    next.sizes_.has_shapes = false;
     next.sizes_.centroid_room = narrow_cast<std::uint32_t>(sorting_room<double>(centroid_room));
     next.sizes_.buffer_room = narrow_cast<std::uint32_t>(sorting_room<double>(number_room));
     next.sizes_.centroids_at = narrow_cast<std::uint32_t>(next.buffer_room() * sizeof(double));
