@@ -31,7 +31,7 @@ concept OwningState = SavedState<State> && requires(const State& state) { state.
 
 }  // namespace detail
 
-/// What every structure has: it can be compared, weighed, written and read.
+/// What every structure has: it can be compared, weighed, printed, written and read.
 template <class Derived, detail::SavedState State>
 class SavedValue {
  public:
@@ -40,7 +40,9 @@ class SavedValue {
 
   /// Wraps a state, which only the library's loaders can make.
   template <std::same_as<State> ExactlyState>
-  explicit SavedValue(ExactlyState state) : state_(std::move(state)) {}
+  explicit SavedValue(ExactlyState state) : state_(std::move(state)) {
+    static_assert(detail::Printable<Derived>, "every structure must say what it prints as, in `print_to`");
+  }
 
   /// Does not compile, and says why: options are given by name, as in `({.precision = 14})`.
   template <class... More>
