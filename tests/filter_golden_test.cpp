@@ -5,6 +5,5 @@
 
 TEST_CASE("Split filters and folded counts are saved as their golden images") {
   support::check_golden("split_bloom", support::split_sample());
-  support::check_golden("scalable_split_bloom", support::scalable_split_sample());
   support::check_golden("count_min_folded", support::folded_counts_sample());
 }

@@ -5,7 +5,6 @@
 
 #include "roughly/bloom_filter_view.hpp"
 #include "roughly/concurrent_bloom_filter.hpp"
-#include "roughly/scalable_bloom_filter.hpp"
 #include "roughly/sharded.hpp"
 #include "roughly/sliding_window.hpp"
 #include "support/errors.hpp"
@@ -149,21 +148,4 @@ TEST_CASE("Views, concurrent filters, shards and windows answer as the split fil
   window.advance();
   CHECK(filters::hits(window, keys) == expected);
   CHECK(window.contains(7));
-}
-
-TEST_CASE("A scalable filter of split layers keeps its keys and its rate", "[statistical]") {
-  using Scalable = ScalableBloomFilter<std::uint64_t, Fast, layout::Split>;
-  const double rate = GENERATE(0.1, 1e-3);
-  const auto members = numbers(20'000);
-  const auto absent_keys = numbers(100'000, members.size());
-  const Scalable blank({.initial_capacity = 100, .false_positive_rate = rate});
-  Scalable filter = blank;
-  filter.insert_many(members);
-  CHECK(filter == laws::filled(blank, members));
-  CHECK(deserialize<Scalable>(serialize(filter)) == filter);
-  CHECK(filters::hits(filter, members) == members.size());
-  const std::size_t passed = filters::hits(filter, absent_keys);
-  CHECK(deviations(static_cast<double>(passed), rate * static_cast<double>(absent_keys.size())) < tolerance);
-  CHECK(std::cmp_equal(
-      passed, std::ranges::count_if(absent_keys, [&](std::uint64_t key) { return filter.contains(key); })));
 }

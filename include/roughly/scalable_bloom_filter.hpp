@@ -7,11 +7,11 @@
 #include <stdexcept>
 #include <utility>
 
-#include "roughly/bloom_filter.hpp"
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/core/batch/answers.hpp"
 #include "roughly/core/batch/selection.hpp"
 #include "roughly/core/keyed_sketch.hpp"
+#include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/detail/scalable_bloom/state.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE {
@@ -30,15 +30,12 @@ struct ScalableBloomOptions {
 ///
 /// An insert, and a query for an absent key, probe each layer, and each doubling of the keys adds one. It has
 /// no `merge`, which would add up the rates of the two filters.
-///
-/// `Layout` is layout::Blocked, layout::Split or layout::Classic. An allocator may stand in its place, and
-/// the layout is then Blocked.
-template <class Key, Hasher<Key> H = Hash<Key>, class Layout = layout::Blocked,
-          class Allocator = typename detail::scalable_bloom::LayoutOrAllocator<Layout>::Allocator>
-class ScalableBloomFilter : public KeyedSketch<ScalableBloomFilter<Key, H, Layout, Allocator>, Key, H,
-                                               detail::scalable_bloom::StateFor<Layout, Allocator>> {
-  using State = detail::scalable_bloom::StateFor<Layout, Allocator>;
-  using Plan = typename State::Plan;
+template <class Key, Hasher<Key> H = Hash<Key>, class Allocator = detail::DefaultAllocator>
+class ScalableBloomFilter
+    : public KeyedSketch<ScalableBloomFilter<Key, H, Allocator>, Key, H,
+                         detail::AllocatorAware<detail::scalable_bloom::State<Allocator>>> {
+  using Plan = detail::scalable_bloom::Plan;
+  using State = detail::AllocatorAware<detail::scalable_bloom::State<Allocator>>;
   using Base = KeyedSketch<ScalableBloomFilter, Key, H, State>;
 
  public:

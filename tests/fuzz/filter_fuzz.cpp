@@ -12,16 +12,10 @@ using fuzz::require;
 
 template <class Filter>
 void use_filter(Filter& filter) {
-  auto keys = support::numbers(40, 0, 7);
-  if constexpr (requires { filter.fold(1); }) {
-    filter.insert_many(keys);
-    filter.fold(filter.fold_factor(0.3));
-    filter.fold(std::min<std::uint64_t>(filter.bits() / 256, 2));
-  } else {
-    // A loaded filter grows by its saved options, which may ask for any amount of memory.
-    const bool is_small = filter.options().initial_capacity < 10'000U && filter.layers() < 8;
-    keys.resize(is_small ? filter.try_insert_many(keys) : 0);
-  }
+  const auto keys = support::numbers(40, 0, 7);
+  filter.insert_many(keys);
+  filter.fold(filter.fold_factor(0.3));
+  filter.fold(std::min<std::uint64_t>(filter.bits() / 256, 2));
   require(std::ranges::all_of(keys, [&](std::uint64_t key) { return filter.contains(key); }),
           "no false negatives");
   require(filter.false_positive_rate() <= 1, "the rate is a share");
@@ -41,8 +35,6 @@ void use_counts(Sketch& sketch) {
 
 [[maybe_unused]] const bool added =
     fuzz::add_loader("split_bloom", support::split_sample(), [](auto& filter) { use_filter(filter); }) &&
-    fuzz::add_loader("scalable_split_bloom", support::scalable_split_sample(),
-                     [](auto& filter) { use_filter(filter); }) &&
     fuzz::add_loader("count_min_folded", support::folded_counts_sample(),
                      [](auto& sketch) { use_counts(sketch); });
 

@@ -6,7 +6,6 @@
 
 #include "roughly/bloom_filter.hpp"
 #include "roughly/count_min_sketch.hpp"
-#include "roughly/scalable_bloom_filter.hpp"
 #include "support/samples.hpp"
 
 namespace support {
@@ -15,12 +14,6 @@ inline auto split_sample() {
   using Filter =
       roughly::BloomFilter<std::uint64_t, roughly::FastHash<std::uint64_t>, roughly::layout::Split>;
   return with_items(Filter({.capacity = 60, .false_positive_rate = 1e-5, .seed = 3}), 60);
-}
-
-inline auto scalable_split_sample() {
-  using Filter =
-      roughly::ScalableBloomFilter<std::uint64_t, roughly::Hash<std::uint64_t>, roughly::layout::Split>;
-  return with_items(Filter({.initial_capacity = 64, .seed = 4}), 150);
 }
 
 inline auto folded_counts_sample() {

@@ -91,12 +91,6 @@ def items(count, text=False):
     return collections.Counter({b"k" * (i % 20) + b"%d" % i if text else i: 2 if i % 3 == 0 else 1 for i in range(count)})
 
 
-def fast_hash(key, s):
-    x = key ^ s
-    p = (x ^ x >> 32) * 0xBF58476D1CE4E5B9 & MASK
-    return (p >> 32 | low32(p) << 32) ** 2 + key & MASK
-
-
 class Fields:
     def __init__(self, data):
         self.data = data

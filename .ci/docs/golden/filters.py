@@ -38,13 +38,13 @@ def bloom(fields, kind, keys, function=hash_of):
         assert extras == sorted((bit // 4, count - 14) for bit, count in cells.items() if count >= 15)
 
 
-def scalable(fields, _, keys, kind="BloomFilter"):
+def scalable(fields, _, keys):
     hasher = fields.hasher()
     initial, _, _, count, _ = fields.read("QdQIQ")
-    layers = [read_blocks(fields, kind) for _ in range(count)]
+    layers = [read_blocks(fields, "BloomFilter") for _ in range(count)]
     assert [layer[0] for layer in layers[:2]] == [initial, 2 * initial]
     for key in keys:
-        assert any(all(table >> c & 1 for c in cells_of(kind, hasher(key), b, r)) for _, b, r, table, _ in layers)
+        assert any(all(table >> c & 1 for c in cells_of("BloomFilter", hasher(key), b, r)) for _, b, r, table, _ in layers)
 
 
 def cuckoo(fields, _, keys):

@@ -8,7 +8,6 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/batch/pipeline.hpp"
-#include "roughly/core/simd/assembly.hpp"
 #include "roughly/core/simd/dispatch.hpp"
 #include "roughly/detail/bloom/layouts.hpp"
 
@@ -208,8 +207,6 @@ struct Kernels {
   ROUGHLY_INLINE static auto run_one(Kernel kernel, Args... args) {
     if constexpr (Layout::shape.bytes == sizeof(std::uint64_t)) {
       return kernel(Baseline{}, args...);
-    } else if constexpr (LayoutWithAssembly<Layout>) {
-      return dispatch_with_assembly(kernel, args...);
     } else {
       return dispatch_inline(kernel, args...);
     }

@@ -14,7 +14,6 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/simd/dispatch.hpp"
-#include "roughly/detail/bloom/assembly.hpp"
 #include "roughly/detail/bloom/parameters.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom {
@@ -39,10 +38,6 @@ concept BitLayout = BlockLayout<Layout> && requires(const Parameters& smallest) 
   { Layout::takes_fast_hash } -> std::convertible_to<bool>;
   { Layout::fit(smallest) } -> std::same_as<Parameters>;
 };
-
-/// A layout whose `add` and `lacks` also take the tag Avx2Assembly.
-template <class Layout>
-concept LayoutWithAssembly = Layout::has_assembly;
 
 /// The hash that a round works from. Each round after the first has a new one, made by a multiplication.
 /// `Hashes` is one hash or a vector of them.
@@ -152,19 +147,6 @@ struct SaltPerWord : OneBitPerWord<SaltPerWord, std::uint32_t, 8> {
     return (Vector(narrow_cast<std::uint32_t>(pattern)) * Vector::load(&salts[first_word])) >> 27;
   }
 
-#if ROUGHLY_ASSEMBLY
-  static constexpr bool has_assembly = true;
-  using OneBitPerWord::add;
-  using OneBitPerWord::lacks;
-
-  ROUGHLY_INLINE static void add(Avx2Assembly, std::byte* block, std::uint64_t pattern) {
-    assembly::add_salted(block, narrow_cast<std::uint32_t>(pattern), salts);
-  }
-  ROUGHLY_INLINE static std::uint8_t lacks(Avx2Assembly, const std::byte* block, std::uint64_t pattern) {
-    return assembly::lacks_salted(block, narrow_cast<std::uint32_t>(pattern), salts) ? 1 : 0;
-  }
-#endif
-
  private:
   alignas(shape.bytes) static constexpr std::array<std::uint32_t, 8> salts{
       0x47b6'137b, 0x4497'4d91, 0x8824'ad5b, 0xa2b7'289d, 0x7054'95c7, 0x2df1'424b, 0x9efc'4947, 0x5c6b'fb31};
@@ -174,7 +156,6 @@ struct SaltPerWord : OneBitPerWord<SaltPerWord, std::uint32_t, 8> {
 /// one block can have any low half.
 struct Split : SaltPerWord {
   static constexpr std::string_view kind = "SplitBloomFilter";
-  static constexpr std::string_view scalable_kind = "ScalableSplitBloom";
   static constexpr std::uint16_t version = 2;
   static constexpr bool takes_fast_hash = true;
   static constexpr BlockShape shape = SaltPerWord::shape.with_pattern_bits(32);
@@ -190,26 +171,11 @@ struct Split : SaltPerWord {
 /// A block is a cache line of eight words.
 struct Blocked : BytePerWord<8> {
   static constexpr std::string_view kind = "BloomFilter";
-  static constexpr std::string_view scalable_kind = "ScalableBloomFilter";
-
-#if ROUGHLY_ASSEMBLY
-  static constexpr bool has_assembly = true;
-  using BytePerWord::add;
-  using BytePerWord::lacks;
-
-  ROUGHLY_INLINE static void add(Avx2Assembly, std::byte* block, std::uint64_t pattern) {
-    assembly::add_bytes(block, pattern);
-  }
-  ROUGHLY_INLINE static std::uint8_t lacks(Avx2Assembly, const std::byte* block, std::uint64_t pattern) {
-    return assembly::lacks_bytes(block, pattern) ? 1 : 0;
-  }
-#endif
 };
 
 /// A block is one word, so a round sets one bit anywhere in the table.
 struct Classic : BytePerWord<1> {
   static constexpr std::string_view kind = "ClassicBloomFilter";
-  static constexpr std::string_view scalable_kind = "ScalableClassicBloom";
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom

@@ -16,7 +16,6 @@
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::scalable_bloom {
 
 /// The checked options, from which every layer follows.
-template <bloom::BitLayout Layout>
 struct Plan {
   static constexpr std::uint64_t no_limit = largest<std::uint64_t>;
 
@@ -33,9 +32,9 @@ struct Plan {
     }
     if (!surely_fits_a_table(first)) {
       fail<std::length_error>("initial_capacity is ", initial_capacity, ", too many for a rate of ", rate,
-                              "; a layer may have at most ", max_layer_bytes, " bytes");
+                              "; a layer may have at most ", max_table_bytes, " bytes");
     }
-    const std::uint64_t needed = bytes_with(bloom::geometry_for<Layout>(first), 0, 0);
+    const std::uint64_t needed = bytes_with(bloom::geometry_for<bloom::Blocked>(first), 0, 0);
     if (needed > max_bytes) {
       fail("max_bytes is ", max_bytes, "; it must be at least ", needed, " for the first layer");
     }
@@ -58,7 +57,8 @@ struct Plan {
   [[nodiscard]] std::optional<bloom::Parameters> layer(std::size_t index, std::uint64_t used) const {
     for (FilterTarget target = full_target(index); target.capacity >= smallest_layer; target.capacity /= 2) {
       if (target.valid() && surely_fits_a_table(target)) {
-        const bloom::Parameters parameters{.target = target, .geometry = bloom::geometry_for<Layout>(target)};
+        const bloom::Parameters parameters{.target = target,
+                                           .geometry = bloom::geometry_for<bloom::Blocked>(target)};
         if (allows(parameters, index, used)) {
           return parameters;
         }
@@ -77,7 +77,7 @@ struct Plan {
     if (!full_target(index).valid()) {
       return text("with 64-bit hashes, no further layer keeps the false_positive_rate, ", rate);
     }
-    return text("a layer may have at most ", max_layer_bytes, " bytes");
+    return text("a layer may have at most ", max_table_bytes, " bytes");
   }
 
   /// Whether `layer` can be layer `index`, when the tables before it take `used` bytes.
@@ -100,7 +100,7 @@ struct Plan {
     const FilterTarget first = is_probability(plan.rate) ? plan.full_target(0) : FilterTarget{};
     if (in.require(first.valid() && surely_fits_a_table(first),
                    "the initial capacity or the false-positive rate is out of range")) {
-      in.require(bytes_with(bloom::geometry_for<Layout>(first), 0, 0) <= plan.max_bytes,
+      in.require(bytes_with(bloom::geometry_for<bloom::Blocked>(first), 0, 0) <= plan.max_bytes,
                  "max_bytes leaves no room for the first layer");
     }
     return plan;
@@ -109,7 +109,6 @@ struct Plan {
   bool operator==(const Plan&) const = default;
 
  private:
-  static constexpr std::uint64_t max_layer_bytes = Layout::shape.max_blocks() * Layout::shape.bytes;
   /// Each layer's rate is this share of the one before: 0.85, in units of 2^-64. It costs 0.34 bits per key
   /// for each doubling.
   static constexpr std::uint64_t tightening = 0xd999'9999'9999'9999;
@@ -131,13 +130,13 @@ struct Plan {
 
   /// What counts against `max_bytes` once layer `index` has this geometry.
   static std::uint64_t bytes_with(bloom::Geometry geometry, std::size_t index, std::uint64_t used) {
-    return used + geometry.bytes(Layout::shape) + ((index + 2) * object_allowance);
+    return used + geometry.bytes(bloom::Blocked::shape) + ((index + 2) * object_allowance);
   }
 
-  /// The textbook takes 1.44 bits per key to halve the rate, and at a layer's rates no large table takes 2.
+  /// The textbook takes 1.44 bits per key to halve the rate, and no large blocked table takes 2.
   static bool surely_fits_a_table(FilterTarget target) {
     const double bits = 2 * static_cast<double>(target.capacity) * -std::log2(target.table_rate());
-    return bits / 8 < static_cast<double>(max_layer_bytes);
+    return bits / 8 < static_cast<double>(max_table_bytes);
   }
 };
 

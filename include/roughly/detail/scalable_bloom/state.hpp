@@ -1,7 +1,7 @@
 #pragma once
 // The state of a ScalableBloomFilter (Almeida, Baquero, Preguica and Hutchison, 2007).
 //
-// It is a list of Bloom filters, its layers. A query asks every layer. An insert does so too, and
+// It is a list of blocked Bloom filters, its layers. A query asks every layer. An insert does so too, and
 // only if none has the key does it go into the newest, so repeats take no room. When that layer has had its
 // capacity of keys, the next new key makes another, with twice the capacity and 0.85 times the rate. The
 // rates form a geometric series, whose sum stays below the rate that was asked for (plan.hpp).
@@ -25,7 +25,6 @@
 #include "roughly/core/batch/answers.hpp"
 #include "roughly/core/batch/combine_answers.hpp"
 #include "roughly/core/batch/inserts.hpp"
-#include "roughly/core/storage/allocator_aware.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/bloom/state.hpp"
 #include "roughly/detail/scalable_bloom/plan.hpp"
@@ -33,16 +32,14 @@
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::scalable_bloom {
 
 /// It owns several allocations, so AllocatorAware gives it its copying and assignment.
-template <bloom::BitLayout Layout, class Allocator>
+template <class Allocator>
 class State {
+  using Layout = bloom::Blocked;
   using Layer = bloom::State<Layout, Allocator>;
   using Layers = std::vector<Layer, Rebound<Allocator, Layer>>;
 
  public:
-  using Plan = scalable_bloom::Plan<Layout>;
-
-  static constexpr std::string_view kind = Layout::scalable_kind;
-  static constexpr bool takes_fast_hash = Layout::takes_fast_hash;
+  static constexpr std::string_view kind = "ScalableBloomFilter";
 
   State(const Plan& plan, const Allocator& allocator) : layers_(allocator), plan_(plan) {}
 
@@ -162,7 +159,6 @@ class State {
   }
 
   void write_to(Writer& out) const {
-    out.require_version(version);
     plan_.write_to(out);
     out.write(narrow_cast<std::uint32_t>(layers_.size()));
     out.write(room_.value);
@@ -191,8 +187,6 @@ class State {
   }
 
  private:
-  /// Version 1 of the format has only blocked layers.
-  static constexpr std::uint16_t version = std::same_as<Layout, bloom::Blocked> ? 1 : 2;
   /// The buffers for so many keys leave a batch within a small stack.
   static constexpr std::size_t keys_at_once = 16 * chunk_size;
 
@@ -291,27 +285,6 @@ class State {
   ResetOnMove<std::uint64_t> room_;  ///< How many more keys the newest layer takes.
 };
 
-/// What the third template argument of a ScalableBloomFilter stands for, if it is an allocator.
-template <class Argument>
-struct LayoutOrAllocator {
-  using Blocks = bloom::Blocked;
-  using Allocator = Argument;
-};
-
-/// What it stands for if it is a layout.
-template <class Argument>
-  requires requires { typename Argument::Blocks; }
-struct LayoutOrAllocator<Argument> {
-  using Blocks = typename Argument::Blocks;
-  using Allocator = DefaultAllocator;
-  static_assert(
-      requires { Blocks::scalable_kind; },
-      "the layout of a ScalableBloomFilter is layout::Blocked, layout::Split or layout::Classic");
-};
-
-template <class Layout, class Allocator>
-using StateFor = AllocatorAware<State<typename LayoutOrAllocator<Layout>::Blocks, Allocator>>;
-
 /// How far a batch of inserts got.
 struct Outcome {
   std::size_t inserted = 0;
@@ -320,9 +293,9 @@ struct Outcome {
 };
 
 /// Inserts up to the first key without room, and writes to `results` whether each of those before it was new.
-template <class Key, class H, KeysFor<Key, H> Keys, class Results, class Layout, class Allocator>
+template <class Key, class H, KeysFor<Key, H> Keys, class Results, class Allocator>
 Outcome insert_until_full(const KeyHasher<Key, H>& hasher, Keys& keys, Results&& results,
-                          State<Layout, Allocator>& state) {
+                          State<Allocator>& state) {
   auto out = writer_for<bool>(keys, results);
   std::size_t were_new = 0;
   std::array<bool, slice_size> was_new;
