@@ -133,7 +133,8 @@ class HashBins {
       return narrow_cast<std::size_t>(hash >> (64 - split_bits));
     };
     if (bin.is_sorted()) {
-      return std::ranges::equal_range(bin.hashes(), top, {}, top_of);
+      return {std::ranges::lower_bound(bin.hashes(), top, {}, top_of),
+              std::ranges::upper_bound(bin.hashes(), top, {}, top_of)};
     }
     std::uint64_t* const copies = scratch.at_least(2 * bin.size());
     std::uint64_t* const end = std::ranges::copy_if(bin.hashes(), copies, [=](std::uint64_t hash) {
