@@ -47,7 +47,7 @@ class Storage {
       return;
     }
     if (other.has_block()) {
-      allocate(other.size(), other.form_);
+      allocate(other.size(), other.dense() ? other.form_ : Form::tokens);
       std::memcpy(cells_.block, other.cells_.block, size());
     } else {
       cells_ = other.cells_;
@@ -82,25 +82,20 @@ class Storage {
   [[nodiscard]] int precision() const noexcept { return precision_; }
   [[nodiscard]] int full_precision() const noexcept { return full_precision_; }
   void set_full_precision(int precision) noexcept { full_precision_ = narrow_cast<std::uint8_t>(precision); }
-  [[nodiscard]] ROUGHLY_INLINE bool dense() const noexcept { return form_ != Form::tokens; }
+  [[nodiscard]] ROUGHLY_INLINE bool dense() const noexcept { return form_ >= Form::registers; }
 
   /// Tokens may fill three quarters of the registers' memory.
   [[nodiscard]] ROUGHLY_INLINE std::size_t max_tokens() const noexcept {
     return set_room(min_of(sizeof(Register) << precision_, most_set_bytes) / sizeof(Token));
   }
 
-  /// The memory stays as room for tokens, except that of registers which a set cannot use: a block of a few
-  /// tokens has no header, and no set has more than `most_set_bytes`.
+  /// The memory stays as room for tokens.
   void clear() noexcept {
-    if (dense() && (size() <= most_plain_bytes || size() > most_set_bytes)) {
-      release();
-      cells_ = {};
-      size_bits_ = inline_size_bits;
-    } else if (!is_list()) {
+    if (!is_list()) {
       std::memset(cells_.block, 0, size());
     }
     number_ = 0;
-    form_ = Form::tokens;
+    form_ = has_header() ? Form::tokens_with_header : Form::tokens;
     precision_ = full_precision_;
   }
 
@@ -229,7 +224,7 @@ class Storage {
   }
 
  private:
-  enum class Form : std::uint8_t { tokens, registers, registers_past_tokens };
+  enum class Form : std::uint8_t { tokens, tokens_with_header, registers, registers_past_tokens };
 
   struct Header {
     HashSieve sieve;
@@ -243,14 +238,14 @@ class Storage {
 
   static constexpr std::size_t word_bytes = sizeof(std::uint64_t);
   static constexpr std::uint8_t inline_size_bits = std::countr_zero(inline_tokens * sizeof(Token));
-  /// A block of tokens up to this size has no header, and is not aligned.
+  /// A new block of tokens up to this size has no header, and is not aligned.
   static constexpr std::size_t most_plain_bytes = 256;
   /// This limit on a set keeps collisions among its tokens rare.
   static constexpr std::size_t most_set_bytes = std::size_t{1} << max_precision;
 
   [[nodiscard]] ROUGHLY_INLINE std::size_t size() const noexcept { return std::size_t{1} << size_bits_; }
   [[nodiscard]] bool has_block() const noexcept { return size_bits_ != inline_size_bits; }
-  [[nodiscard]] bool has_header() const noexcept { return dense() || size() > most_plain_bytes; }
+  [[nodiscard]] bool has_header() const noexcept { return form_ != Form::tokens; }
   [[nodiscard]] std::size_t words() const noexcept { return words_for(size(), has_header()); }
 
   static std::size_t words_for(std::size_t bytes, bool with_header) noexcept {
@@ -268,7 +263,7 @@ class Storage {
     ROUGHLY_ASSERT(!has_block() && number_ == 0 && std::has_single_bit(bytes));
     const bool with_header = form != Form::tokens || bytes > most_plain_bytes;
     std::uint64_t* const start = std::to_address(Traits::allocate(allocator_, words_for(bytes, with_header)));
-    form_ = form;
+    form_ = with_header ? (std::max)(form, Form::tokens_with_header) : form;
     size_bits_ = narrow_cast<std::uint8_t>(std::countr_zero(bytes));
     cells_.block = reinterpret_cast<std::byte*>(start);
     if (with_header) {
@@ -323,9 +318,7 @@ class Storage {
   /// `offer(token, held, may_add)` returns whether the token was absent.
   template <class TokenAt, class Offer>
   ROUGHLY_INLINE std::size_t offer_each(std::size_t count, TokenAt token_at, Offer offer) {
-    // Only slots that may all be filled can have room for more than `max_tokens`.
-    const std::size_t room =
-        slot_count() <= most_filled_slots ? min_of(slot_count(), max_tokens()) : set_room(slot_count());
+    const std::size_t room = min_of(token_room(slot_count()), max_tokens());
     std::size_t held = number_;
     std::size_t done = 0;
     for (; done < count; ++done) {

@@ -13,6 +13,7 @@
 #include "roughly/core/format/reader.hpp"
 #include "roughly/core/format/writer.hpp"
 #include "roughly/detail/theta/cursor.hpp"
+#include "roughly/detail/theta/entries.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::theta {
 
@@ -183,6 +184,34 @@ inline void read_entries(Reader& in, std::span<std::uint64_t> entries, std::uint
     read_high_bits(in, entries, sizes, theta);
     require_sorted_below(in, entries, theta);
   }
+}
+
+template <class Allocator>
+void write_sketch(Writer& out, const Entries<Allocator>& entries) {
+  out.require_version(2);
+  entries.sizing().write_to(out);
+  out.write(entries.theta());
+  out.write(narrow_cast<std::uint32_t>(entries.count()));
+  write_entries(out, {entries.slots(), entries.is_table()}, entries.count(), entries.theta());
+}
+
+/// Gives a list, which is empty after a fault.
+template <class Allocator>
+Entries<Allocator> read_sketch(Reader& in, const Allocator& allocator) {
+  const Sizing sizing = Sizing::read_from(in);
+  const auto theta = in.read<std::uint64_t>();
+  const auto count = in.read<std::uint32_t>();
+  const bool is_empty = theta == max_theta && count == 0;
+  in.require(is_empty || (theta != 0 && theta <= sizing.highest_theta()), "theta, ", theta,
+             ", is out of range");
+  in.require(count <= sizing.size(), "there are ", count, " hashes, and the size is ", sizing.size());
+  if (!in.ok() || !require_entries(in, count, theta)) {
+    return {sizing, allocator};
+  }
+  Entries<Allocator> list({.sizing = sizing, .theta = theta}, count, allocator);
+  read_entries(in, list.block().first(count), theta);
+  list.set_list_length(in.ok() ? count : 0);
+  return list;
 }
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::theta

@@ -178,32 +178,10 @@ class Parts {
            have_same_entries(sample(), other.sample());
   }
 
-  void write_to(Writer& out) const {
-    out.require_version(2);
-    sizing().write_to(out);
-    out.write(theta());
-    out.write(narrow_cast<std::uint32_t>(count()));
-    write_entries(out, sample(), count(), theta());
-  }
+  void write_to(Writer& out) const { write_sketch(out, entries_); }
 
   static Result<AllocatorAware<Parts>> read_from(Reader& in, const Allocator& allocator) {
-    const Sizing sizing = Sizing::read_from(in);
-    const auto theta = in.read<std::uint64_t>();
-    const auto count = in.read<std::uint32_t>();
-    const bool is_empty = theta == max_theta && count == 0;
-    in.require(is_empty || (theta != 0 && theta <= sizing.highest_theta()), "theta, ", theta,
-               ", is out of range");
-    in.require(count <= sizing.size(), "there are ", count, " hashes, and the size is ", sizing.size());
-    if (!in.ok() || !require_entries(in, count, theta)) {
-      return in.error();
-    }
-    Entries<Allocator> list({.sizing = sizing, .theta = theta}, count, allocator);
-    read_entries(in, list.block().first(count), theta);
-    if (!in.ok()) {
-      return in.error();
-    }
-    list.set_list_length(count);
-    return AllocatorAware<Parts>(Parts(std::move(list)));
+    return AllocatorAware<Parts>(Parts(read_sketch(in, allocator)));
   }
 
  private:
