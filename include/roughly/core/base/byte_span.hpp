@@ -95,8 +95,10 @@ class BorrowedBytes : public ByteSpan {
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE
 
+/// @cond
 // These two own nothing, so their bytes outlive them.
 template <>
 inline constexpr bool std::ranges::enable_borrowed_range<roughly::ByteSpan> = true;
 template <>
 inline constexpr bool std::ranges::enable_borrowed_range<roughly::BorrowedBytes> = true;
+/// @endcond

@@ -51,26 +51,15 @@ namespace detail {
 template <class Byte>
 std::string kind_with_digest(std::uint64_t digest, std::string_view hasher) {
   constexpr int most_windows = 3;
-  for (const char* const structure : {"BloomFilter",
-                                      "ClassicBloomFilter",
-                                      "CountingBloomFilter",
-                                      "ScalableBloomFilter",
-                                      "ParquetBloomFilter",
-                                      "CuckooFilter",
-                                      "StaticFilterBuilder",
-                                      "CountMinSketch",
-                                      "TopK",
-                                      "HyperLogLog",
-                                      "ExaLogLog",
-                                      "FlajoletMartin",
-                                      "ThetaSketch",
-                                      "MinHash",
-                                      "MinHashIndex",
-                                      "TDigest",
-                                      "TDigest<float>",
-                                      "KllSketch",
-                                      "ExponentialHistogram",
-                                      "ExponentialHistogram<float>"}) {
+  // clang-format off
+  constexpr std::array structures{
+      "BloomFilter", "ClassicBloomFilter", "SplitBloomFilter", "ParquetBloomFilter", "CountingBloomFilter",
+      "ScalableBloomFilter", "ScalableClassicBloom", "ScalableSplitBloom", "CuckooFilter", "StaticFilter",
+      "StaticFilterBuilder", "CountMinSketch", "TopK", "HyperLogLog", "ExaLogLog", "FlajoletMartin",
+      "ThetaSketch", "MinHash", "MinHashIndex", "TDigest", "TDigest<float>", "KllSketch",
+      "ExponentialHistogram", "ExponentialHistogram<float>"};
+  // clang-format on
+  for (const char* const structure : structures) {
     std::string kind = structure;
     for (int windows = 0; windows <= most_windows; ++windows, kind.insert(0, "Window<") += '>') {
       if (digest_of_names(kind, hasher) == digest) {
