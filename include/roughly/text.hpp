@@ -175,6 +175,7 @@ template <detail::shingles::TextArgument Text>
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE
 
+/// @cond
 // Shingles that only refer to their text are cheap to copy.
 template <class Scanner>
 inline constexpr bool std::ranges::enable_view<roughly::Shingles<Scanner, roughly::detail::Bytes>> = true;
@@ -183,3 +184,4 @@ inline constexpr bool std::ranges::enable_view<roughly::Shingles<Scanner, roughl
 template <class Scanner>
 inline constexpr bool std::ranges::enable_borrowed_range<roughly::Shingles<Scanner, roughly::detail::Bytes>> =
     true;
+/// @endcond

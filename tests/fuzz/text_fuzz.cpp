@@ -1,5 +1,4 @@
-// The shingles of any bytes, which must be those that the format defines. The first byte chooses their
-// length.
+// The shingles of any bytes, which must be those that the format defines, and the clusters of any index.
 
 #include <algorithm>
 #include <cstddef>
@@ -9,6 +8,7 @@
 
 #include "fuzz/harness.hpp"
 #include "roughly/text.hpp"
+#include "support/composed_samples.hpp"
 #include "support/plain_shingles.hpp"
 
 namespace {
@@ -21,6 +21,7 @@ support::Image seed_text() {
   return {bytes.begin(), bytes.end()};
 }
 
+/// The first byte also chooses the length of the shingles.
 void cut_into_shingles(fuzz::Bytes bytes) {
   const std::size_t n = bytes.empty() ? 1 : 1 + (std::to_integer<std::size_t>(bytes[0]) % 80);
   const std::string text = support::as_text(bytes);
@@ -31,6 +32,19 @@ void cut_into_shingles(fuzz::Bytes bytes) {
       "character shingles have their defined values");
 }
 
-const bool added = fuzz::add("shingles", {seed_text()}, cut_into_shingles);
+using Index = decltype(support::index_sample());
+
+void find_clusters(Index& index) {
+  const auto clusters = index.clusters();
+  for (const auto& cluster : clusters) {
+    fuzz::require(cluster.size() >= 2, "a cluster has two entries or more");
+    fuzz::require(std::is_sorted(cluster.begin(), cluster.end()), "a cluster is sorted");
+  }
+  index.shrink_to_fit();
+  fuzz::require(index.clusters() == clusters, "a rebuilt index has the same clusters");
+}
+
+const bool added = fuzz::add("shingles", {seed_text()}, cut_into_shingles) &&
+                   fuzz::add_loader("clusters", support::index_sample(), find_clusters);
 
 }  // namespace

@@ -254,9 +254,10 @@ class ChainedRows {
   /// Takes a row out of its chain in each table, and frees the bucket of a chain that this leaves empty.
   template <class TagFor>
   void unlink(Row row, TagFor tag_for) {
+    const Row* const own = next(row);
     for_each_bucket(0, tables_, tag_for, [&](std::size_t table, std::size_t at) {
-      const Row follower = next(row)[table];
-      const Row forerunner = previous(row)[table];
+      const Row follower = own[table];
+      const Row forerunner = own[tables_ + table];
       if (follower != no_row) {
         previous_links(follower)[table] = forerunner;
       }
