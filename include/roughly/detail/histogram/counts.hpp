@@ -13,6 +13,7 @@
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
 #include "roughly/detail/histogram/windows.hpp"
+#include "roughly/detail/histogram/words.hpp"
 #include "roughly/detail/quantiles/allocation.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::histogram {
@@ -230,32 +231,7 @@ class Counts {
   }
 
  private:
-  /// A key above a count, so that words sort as their keys do.
-  using Word = std::int64_t;
-  static constexpr int count_bits = 30;
-  static constexpr std::uint64_t most_in_word = (std::uint64_t{1} << count_bits) - 1;
   static constexpr std::uint8_t windows_mark = 255;
-
-  static Word word_of(const Cell& cell) { return (cell.key << count_bits) + static_cast<Word>(cell.count); }
-  static Cell cell_of(Word word) {
-    return {.key = word >> count_bits, .count = static_cast<std::uint64_t>(word) & most_in_word};
-  }
-
-  /// The same in half the bits, which hold the key of any normal number up to scale 11.
-  using HalfWord = std::int32_t;
-  static constexpr int half_count_bits = 8;
-  static constexpr std::size_t most_half_words = 2;
-
-  static bool fits_half_word(const Cell& cell) {
-    constexpr Key key_limit = Key{1} << (31 - half_count_bits);
-    return cell.count >> half_count_bits == 0 && cell.key >= -key_limit && cell.key < key_limit;
-  }
-  static HalfWord half_word_of(const Cell& cell) {
-    return narrow_cast<HalfWord>((cell.key << half_count_bits) + static_cast<Key>(cell.count));
-  }
-  static Cell cell_of(HalfWord half) {
-    return {.key = half >> half_count_bits, .count = static_cast<std::uint8_t>(half)};
-  }
 
   [[nodiscard]] bool has_half_words() const { return capacity_ == 0; }
   [[nodiscard]] std::span<Word> words() const { return {memory_.words, size_}; }
@@ -278,17 +254,6 @@ class Counts {
     std::array<Word, most_half_words> widened;
     std::span<const Word> words;
   };
-
-  /// The number of words with lower keys. Counting them all is quicker than a search's unpredictable
-  /// branches.
-  ROUGHLY_INLINE static std::size_t place_of(Key key, std::span<const Word> all) {
-    const Word least = word_of({.key = key});
-    std::size_t place = 0;
-    for (const Word word : all) {
-      place += word < least ? 1U : 0U;
-    }
-    return place;
-  }
 
   /// Returns false if half words cannot hold the result.
   bool add_half_word(const Cell& cell) {
