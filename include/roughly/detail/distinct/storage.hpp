@@ -318,7 +318,10 @@ class Storage {
   /// `offer(token, held, may_add)` returns whether the token was absent.
   template <class TokenAt, class Offer>
   ROUGHLY_INLINE std::size_t offer_each(std::size_t count, TokenAt token_at, Offer offer) {
-    const std::size_t room = min_of(token_room(slot_count()), max_tokens());
+    // Only a few slots, which may all be filled, can have room for more than the precision allows.
+    const std::size_t room = slot_count() <= most_filled_slots
+                                 ? min_of(slot_count(), max_tokens())
+                                 : set_room(min_of(size(), most_set_bytes) / sizeof(Token));
     std::size_t held = number_;
     std::size_t done = 0;
     for (; done < count; ++done) {
