@@ -2,8 +2,8 @@
 include(peers.cmake)
 
 add_library(bench_harness STATIC
-  harness/comparison.cpp harness/keys.cpp harness/main.cpp harness/memory.cpp
-  harness/report.cpp harness/table.cpp harness/trial.cpp harness/values.cpp)
+  harness/compare.cpp harness/keys.cpp harness/main.cpp harness/memory.cpp
+  harness/report.cpp harness/table.cpp harness/work.cpp harness/values.cpp)
 target_include_directories(bench_harness PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(bench_harness PUBLIC roughly_strict benchmark::benchmark)
 

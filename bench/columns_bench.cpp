@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/keys.hpp"
 #include "harness/lazy.hpp"
 
@@ -65,7 +65,7 @@ Side side(std::string name, const Keys<Key>& keys, Run run) {
   const auto footprint = [keys] { return Footprint{.bytes = State(keys).filter.memory_bytes()}; };
   const auto set_up = [keys, run] {
     const auto state = std::make_shared<State>(keys);
-    return Trial{.operations = state->probes.size(), .run = [state, run] { keep(run(*state)); }};
+    return Work{.operations = state->probes.size(), .run = [state, run] { keep(run(*state)); }};
   };
   return {.name = std::move(name), .footprint = Lazy<Footprint>(footprint), .batch = set_up};
 }
@@ -78,10 +78,9 @@ void add_strings(const Keys<std::string>& keys) {
     return s.filter.contains_many(roughly::StringColumn(s.offsets, s.data), s.found);
   };
   const auto views = [](State& s) { return s.filter.contains_many(s.views, s.found); };
-  compare({.name = "columns/offsets" + std::to_string(8 * sizeof(Offset)) + "/" + keys.name,
-           .ours = side<State>("StringColumn", keys, column),
-           .peers = {side<State>("stored views", keys, views)},
-           .targets = {.batch = 1}});
+  compare("columns/offsets" + std::to_string(8 * sizeof(Offset)) + "/" + keys.name,
+          side<State>("StringColumn", keys, column), {side<State>("stored views", keys, views)},
+          {.batch = 1});
 }
 
 /// The loop has no branch, as an engine's would not.
@@ -99,10 +98,8 @@ void add_selection(const std::string& filter_name, const Keys<std::uint64_t>& ke
     }
     return next - s.positions.data();
   };
-  compare({.name = "columns/select/" + filter_name + " " + keys.name,
-           .ours = side<State>("select_many", keys, select),
-           .peers = {side<State>("contains_many and a loop", keys, loop)},
-           .targets = {.batch = 1}});
+  compare("columns/select/" + filter_name + " " + keys.name, side<State>("select_many", keys, select),
+          {side<State>("contains_many and a loop", keys, loop)}, {.batch = 1});
 }
 
 template <class Key>
@@ -119,10 +116,8 @@ void add_hashing(const Keys<Key>& keys) {
     }
     return s.hashes.back();
   };
-  compare({.name = "columns/hash/" + keys.name,
-           .ours = side<State>("hash_many", keys, many),
-           .peers = {side<State>("a loop over hash", keys, loop)},
-           .targets = {.batch = 1}});
+  compare("columns/hash/" + keys.name, side<State>("hash_many", keys, many),
+          {side<State>("a loop over hash", keys, loop)}, {.batch = 1});
 }
 
 }  // namespace

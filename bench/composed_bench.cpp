@@ -11,13 +11,13 @@
 #include <vector>
 
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
+#include "harness/subject.hpp"
 #include "harness/table.hpp"
-#include "harness/trial.hpp"
+#include "harness/work.hpp"
 #include "lsh/workload.hpp"
 
 namespace bench {
@@ -51,14 +51,13 @@ void compare_filters(std::size_t count) {
   const auto keys = distinct_keys(random_integers, count);
   const roughly::BloomOptions options{.capacity = count};
   const auto filter = [&](const char* name, const auto& make) {
-    return entrant(name, keys, make, false_positive_rate(keys));
+    return subject(name, keys, make, false_positive_rate(keys));
   };
   const auto plain = filter("BloomFilter", [=] { return Filter(options); });
   const auto against_plain = [&](const std::string& name, const auto& ours) {
-    compare({"composed/" + name + "/insert/" + keys.name, inserting(ours), {inserting(plain)}});
-    compare({"composed/" + name + "/query/" + keys.name,
-             querying(ours, keys.probes),
-             {querying(plain, keys.probes)}});
+    compare("composed/" + name + "/insert/" + keys.name, inserting(ours), {inserting(plain)});
+    compare("composed/" + name + "/query/" + keys.name, querying(ours, keys.probes),
+            {querying(plain, keys.probes)});
   };
   against_plain("scalable", filter("from 1,024 keys", [] { return roughly::ScalableBloomFilter<Key>(); }));
   against_plain("concurrent",
@@ -66,11 +65,11 @@ void compare_filters(std::size_t count) {
 
   for (const std::size_t offset : {0U, 1U}) {
     const Lazy<ViewWithImage> opened([=] { return ViewWithImage::of(*plain.filled, offset); });
-    const Entrant<ViewWithImage, Key> view{"view", keys, nullptr, opened, plain.footprint};
+    const Subject<ViewWithImage, Key> view{"view", keys, nullptr, opened, plain.footprint};
     const std::string name = offset == 0 ? "composed/view/aligned/" : "composed/view/unaligned/";
     // "As fast as the owner", within the noise of a timing.
     const Targets targets = offset == 0 ? Targets{.one_key = 0.95, .batch = 0.95} : Targets{};
-    compare({name + keys.name, querying(view, keys.probes), {querying(plain, keys.probes)}, targets});
+    compare(name + keys.name, querying(view, keys.probes), {querying(plain, keys.probes)}, targets);
   }
 }
 
@@ -79,7 +78,7 @@ void compare_windows() {
   constexpr std::size_t panes = 10;
   const auto keys = distinct_keys(random_integers, 100'000);
   const std::size_t per_pane = keys.length / panes;
-  const auto plain = entrant(
+  const auto plain = subject(
       "BloomFilter", keys, [=] { return Filter({.capacity = keys.length}); }, false_positive_rate(keys));
   const auto make = [=] {
     return Window(Filter({.capacity = per_pane, .false_positive_rate = 0.001}), panes);
@@ -94,12 +93,11 @@ void compare_windows() {
   });
   const Lazy<Footprint> footprint(
       [=] { return Footprint{filled->memory_bytes(), false_positive_rate(keys)(*filled)}; });
-  const Entrant<Window, Key> ours{"10 panes", keys, make, filled, footprint};
-  compare({"composed/window/insert/" + keys.name, inserting(ours), {inserting(plain)}});
-  compare(
-      {"composed/window/query/" + keys.name, querying(ours, keys.probes), {querying(plain, keys.probes)}});
-  compare({"composed/window/merged/" + keys.name,
-           reading(ours, 4, [](const Window& window) { return window.merged(); })});
+  const Subject<Window, Key> ours{"10 panes", keys, make, filled, footprint};
+  compare("composed/window/insert/" + keys.name, inserting(ours), {inserting(plain)});
+  compare("composed/window/query/" + keys.name, querying(ours, keys.probes), {querying(plain, keys.probes)});
+  compare("composed/window/merged/" + keys.name,
+          reading(ours, 4, [](const Window& window) { return window.merged(); }));
 }
 
 /// `threads` threads share `passes` batches of the input, and the time is that until the last has finished.
@@ -119,7 +117,7 @@ Side feeding_from(std::size_t threads, const Lazy<Shared>& blank, const Input<It
       std::ranges::for_each(workers, &std::thread::join);
     };
     keep(input.window());  // Builds the pool before two threads ask for it.
-    return Trial{passes * input.length, [=] { shared->clear(); }, run};
+    return Work{passes * input.length, [=] { shared->clear(); }, run};
   };
   return {.name = threads == 1 ? "one thread" : "two threads",
           .footprint = Lazy<Footprint>([=] { return Footprint{blank->memory_bytes()}; }),
@@ -129,10 +127,8 @@ Side feeding_from(std::size_t threads, const Lazy<Shared>& blank, const Input<It
 template <class Shared, class Item>
 void compare_threads(const std::string& name, const Lazy<Shared>& blank, const Input<Item>& input,
                      std::size_t passes, Targets targets = {}) {
-  compare({"composed/two_threads/" + name,
-           feeding_from(2, blank, input, passes),
-           {feeding_from(1, blank, input, passes)},
-           targets});
+  compare("composed/two_threads/" + name, feeding_from(2, blank, input, passes),
+          {feeding_from(1, blank, input, passes)}, targets);
 }
 
 template <class Sketch, class Item>
@@ -145,10 +141,10 @@ void measure_sharded(const std::string& name, const Sketch& prototype, const Inp
   tabulate("composed/uncontended/Sharded " + name, [=] {
     constexpr double most_added = 10;
     const auto one_key = [&](const auto& make) {
-      return inserting(entrant(name, input, make, [](const auto& /*filled*/) { return 0.0; })).one_key();
+      return inserting(subject(name, input, make, [](const auto& /*filled*/) { return 0.0; })).one_key();
     };
-    const Trial plain = one_key([=] { return prototype; });
-    const Trial sharded = one_key([=] { return Sharded(prototype); });
+    const Work plain = one_key([=] { return prototype; });
+    const Work sharded = one_key([=] { return Sharded(prototype); });
     std::vector<double> plain_times;
     std::vector<double> sharded_times;
     for (int round = 0; round < 15; ++round) {

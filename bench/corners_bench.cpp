@@ -13,10 +13,10 @@
 
 #include "baselines/hash.hpp"
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/keys.hpp"
 #include "harness/memory.hpp"
+#include "harness/subject.hpp"
 #include "harness/values.hpp"
 
 namespace bench {
@@ -30,7 +30,7 @@ template <class Make, class Run>
 Side timing(std::string name, std::size_t operations, Make make, Run run) {
   const SetUp set_up = [=] {
     const auto state = std::make_shared<decltype(make())>(make());
-    return Trial{.operations = operations, .run = [=] { run(*state); }};
+    return Work{.operations = operations, .run = [=] { run(*state); }};
   };
   return {.name = std::move(name), .footprint = Lazy<Footprint>([] { return Footprint{}; }), .whole = set_up};
 }
@@ -48,9 +48,9 @@ Side batch_into_filter(std::string name, std::size_t count, Item (*item_at)(std:
 void add_key_rows() {
   constexpr std::size_t count = 100'000;
   using Pair = std::pair<std::uint32_t, std::uint32_t>;
-  compare({"corners/insert/pairs into a BloomFilter",
-           batch_into_filter<Pair>("roughly", count, [](std::size_t i) { return Pair(i / 100, i % 100); }),
-           {batch_into_filter<Key>("64-bit keys", count, [](std::size_t i) { return scramble(i); })}});
+  compare("corners/insert/pairs into a BloomFilter",
+          batch_into_filter<Pair>("roughly", count, [](std::size_t i) { return Pair(i / 100, i % 100); }),
+          {batch_into_filter<Key>("64-bit keys", count, [](std::size_t i) { return scramble(i); })});
 
   constexpr std::size_t pages = 500;
   constexpr auto page = [](std::size_t i) { return std::to_string(i) + std::string(1'024, 'x'); };
@@ -59,9 +59,9 @@ void add_key_rows() {
       keep(baseline::hash(key));
     }
   };
-  compare({"corners/insert/1 KB keys into a BloomFilter",
-           batch_into_filter<std::string>("roughly", pages, page),
-           {timing("xxHash alone", pages, [=] { return generate(pages, page); }, hash_all)}});
+  compare("corners/insert/1 KB keys into a BloomFilter",
+          batch_into_filter<std::string>("roughly", pages, page),
+          {timing("xxHash alone", pages, [=] { return generate(pages, page); }, hash_all)});
 }
 
 template <class Sketch>
@@ -77,10 +77,10 @@ void compare_weighted(const std::string& name, typename Sketch::Options options)
       state.first.insert(key, *weight++);
     }
   };
-  compare({"corners/weighted batch/" + name,
-           timing("roughly", keys.length, make,
-                  [=](auto& state) { state.first.insert_many(keys.window(), state.second); }),
-           {timing("our own loop", keys.length, make, loop)}});
+  compare("corners/weighted batch/" + name,
+          timing("roughly", keys.length, make,
+                 [=](auto& state) { state.first.insert_many(keys.window(), state.second); }),
+          {timing("our own loop", keys.length, make, loop)});
 }
 
 /// Merging many small parts, against inserting their items.
@@ -97,9 +97,9 @@ void compare_many_parts(const std::string& name, const Input<Item>& input, std::
     insert_each(whole, items);
     keep(whole);
   };
-  compare({"corners/merge/" + name + " of " + std::to_string(input.length / part_count) + " items",
-           timing("roughly", part_count, parts, merge_parts),
-           {timing("inserting the items", part_count, [=] { return input.window(); }, insert_items)}});
+  compare("corners/merge/" + name + " of " + std::to_string(input.length / part_count) + " items",
+          timing("roughly", part_count, parts, merge_parts),
+          {timing("inserting the items", part_count, [=] { return input.window(); }, insert_items)});
 }
 
 /// Making and filling many small sketches, against filling one that is cleared in between.
@@ -119,9 +119,9 @@ void compare_fresh(const std::string& name, typename Sketch::Options options) {
           keep(sketch);
         });
   };
-  compare({"corners/make and fill/" + name + " of 200 keys",
-           by("roughly", [=](Sketch& sketch) { sketch = Sketch(options); }),
-           {by("reusing one", [](Sketch& sketch) { sketch.clear(); })}});
+  compare("corners/make and fill/" + name + " of 200 keys",
+          by("roughly", [=](Sketch& sketch) { sketch = Sketch(options); }),
+          {by("reusing one", [](Sketch& sketch) { sketch.clear(); })});
 }
 
 /// A query after each insert, against copying the sketch's memory.
@@ -135,23 +135,22 @@ void compare_watching(const std::string& name, const Input<Item>& input, Ask ask
       keep(ask(sketch));
     }
   };
-  compare({"corners/query after each insert/" + name,
-           timing(
-               "roughly", count, [=] { return *filled; }, watch),
-           {copying(Lazy<Footprint>([=] { return Footprint{filled->memory_bytes()}; }))}});
+  compare("corners/query after each insert/" + name,
+          timing(
+              "roughly", count, [=] { return *filled; }, watch),
+          {copying(Lazy<Footprint>([=] { return Footprint{filled->memory_bytes()}; }))});
 }
 
 /// Decoding another system's image of a full counter, against loading our own.
 template <class Sketch, class Item, class Encode, class Decode>
 void compare_decoding(const std::string& name, const Input<Item>& input, Encode encode, Decode decode) {
   const Lazy<Sketch> filled([=] { return filled_with(Sketch(), input.window()); });
-  compare(
-      {"corners/decode/" + name,
-       timing(
-           "roughly", 1, [=] { return encode(*filled); }, [=](const auto& image) { keep(decode(image)); }),
-       {timing(
-           "our own format", 1, [=] { return roughly::serialize(*filled); },
-           [](const auto& image) { keep(roughly::deserialize<Sketch>(image)); })}});
+  compare("corners/decode/" + name,
+          timing(
+              "roughly", 1, [=] { return encode(*filled); }, [=](const auto& image) { keep(decode(image)); }),
+          {timing(
+              "our own format", 1, [=] { return roughly::serialize(*filled); },
+              [](const auto& image) { keep(roughly::deserialize<Sketch>(image)); })});
 }
 
 }  // namespace

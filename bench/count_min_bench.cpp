@@ -6,14 +6,14 @@
 #include <string>
 
 #include "baselines/count_min.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/input.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 namespace {
@@ -32,13 +32,11 @@ auto compare_calls(std::size_t width, Keys<Key> keys, const Targets& targets) {
   const auto make_ours = [=] {
     return roughly::CountMinSketch<Key>({.width = width, .depth = Baseline::depth});
   };
-  auto ours = entrant("roughly", keys, make_ours, overcount(keys));
-  const auto theirs = entrant("baseline", keys, [=] { return Baseline(width); }, overcount(keys));
-  compare({"count_min/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets});
-  compare({"count_min/query/" + keys.name,
-           querying(ours, keys.probes),
-           {querying(theirs, keys.probes)},
-           targets});
+  auto ours = subject("roughly", keys, make_ours, overcount(keys));
+  const auto theirs = subject("baseline", keys, [=] { return Baseline(width); }, overcount(keys));
+  compare("count_min/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets);
+  compare("count_min/query/" + keys.name, querying(ours, keys.probes), {querying(theirs, keys.probes)},
+          targets);
   return ours;
 }
 
@@ -50,9 +48,9 @@ void add_rows() {
   compare_short_inserts("count_min", small);
   compare_short_queries("count_min", small, uniform.probes);
   compare_merge("count_min", small);
-  compare({"count_min/inner_product/" + small.input.name,
-           reading(small, 16, [](const auto& sketch) { return sketch.inner_product(sketch); }),
-           {copying(small.footprint)}});
+  compare("count_min/inner_product/" + small.input.name,
+          reading(small, 16, [](const auto& sketch) { return sketch.inner_product(sketch); }),
+          {copying(small.footprint)});
   compare_serialization("count_min", small);
 
   for (const std::size_t width : {in_l3, beyond_cache}) {

@@ -3,7 +3,7 @@
 #include <roughly/counting_bloom_filter.hpp>
 
 #include "baselines/counting_bloom.hpp"
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/erasable_filter.hpp"
 #include "harness/storage.hpp"
 

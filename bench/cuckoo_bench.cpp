@@ -3,7 +3,7 @@
 #include <roughly/cuckoo_filter.hpp>
 
 #include "baselines/cuckoo.hpp"
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/erasable_filter.hpp"
 
 void bench::add_rows() {

@@ -4,18 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/input.hpp"
 #include "harness/lazy.hpp"
 #include "harness/memory.hpp"
 #include "harness/table.hpp"
-#include "harness/trial.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 namespace {
 
 std::string median_time(const Side& side) {
-  const Trial trial = side.whole();
+  const Work trial = side.whole();
   return figure(median(generate(5, [&](std::size_t /*round*/) { return sample(trial); })));
 }
 

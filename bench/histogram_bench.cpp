@@ -9,14 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/input.hpp"
 #include "harness/operations.hpp"
 #include "harness/random.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
+#include "harness/subject.hpp"
 #include "harness/values.hpp"
 
 #ifdef ROUGHLY_BENCH_HDR
@@ -47,10 +47,10 @@ auto largest_value_error(const Input<Value>& values) {
 }
 
 auto our_histogram(const Input<double>& values, const Histogram::Options& options = {}) {
-  return entrant("roughly", values, [options] { return Histogram(options); }, largest_value_error(values));
+  return subject("roughly", values, [options] { return Histogram(options); }, largest_value_error(values));
 }
 
-/// `side_of(entrant)` is the work to time. HdrHistogram gets its best case: the values already turned into
+/// `side_of(subject)` is the work to time. HdrHistogram gets its best case: the values already turned into
 /// whole numbers, in a unit at which the least log-normal one still has two digits, and a limit that just
 /// fits them.
 template <class SideOf>
@@ -63,7 +63,7 @@ std::vector<Side> hdr_sides([[maybe_unused]] const Input<double>& values, [[mayb
   const Lazy<std::int64_t> highest([pool] { return std::ranges::max(*pool); });
   const Input<std::int64_t> whole{values.name, values.length, pool};
   const auto make = [highest] { return peer::HdrHistogram(*highest); };
-  return {side_of(entrant("HdrHistogram", whole, make, largest_value_error(whole)))};
+  return {side_of(subject("HdrHistogram", whole, make, largest_value_error(whole)))};
 #else
   return {};
 #endif
@@ -74,17 +74,17 @@ void compare_inserts(const Input<double>& values, const Targets& targets = {},
   std::vector<Side> peers = hdr_sides(values, [](const auto& histogram) { return inserting(histogram); });
 #ifdef ROUGHLY_BENCH_OPENTELEMETRY
   const auto make = [] { return peer::OpenTelemetryHistogram(Histogram().scale()); };
-  peers.push_back(inserting(entrant("opentelemetry-cpp", values, make, largest_value_error(values))));
+  peers.push_back(inserting(subject("opentelemetry-cpp", values, make, largest_value_error(values))));
 #endif
-  compare({"histogram/insert/" + values.name + variant, inserting(our_histogram(values, options)), peers,
-           targets});
+  compare("histogram/insert/" + values.name + variant, inserting(our_histogram(values, options)), peers,
+          targets);
 }
 
 template <class SideOf>
 void compare_with_hdr(const std::string& operation, const Input<double>& values, SideOf side_of,
                       const Targets& targets = {}) {
-  compare({"histogram/" + operation + "/" + values.name, side_of(our_histogram(values)),
-           hdr_sides(values, side_of), targets});
+  compare("histogram/" + operation + "/" + values.name, side_of(our_histogram(values)),
+          hdr_sides(values, side_of), targets);
 }
 
 }  // namespace

@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "baselines/hyperloglog.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 namespace {
@@ -27,9 +27,9 @@ auto compare_inserts(const Keys<Key>& keys, const Targets& targets) {
   const auto make_ours = [] {
     return roughly::HyperLogLog<Key>({.precision = baseline::HyperLogLog<Key>::precision});
   };
-  const auto ours = entrant("roughly", keys, make_ours, error);
-  const auto theirs = entrant("baseline", keys, [] { return baseline::HyperLogLog<Key>(); }, error);
-  compare({"hyperloglog/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets});
+  const auto ours = subject("roughly", keys, make_ours, error);
+  const auto theirs = subject("baseline", keys, [] { return baseline::HyperLogLog<Key>(); }, error);
+  compare("hyperloglog/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets);
   return std::pair{ours, theirs};
 }
 
@@ -38,15 +38,14 @@ void compare_whole_sketches(const std::string& prefix, const Ours& ours, const T
   constexpr std::size_t parts = 17;
   constexpr std::size_t repeats = 8;
   const auto estimate = [](const auto& counter) { return counter.estimate(); };
-  compare({prefix + "/merge/" + ours.input.name, merging(ours, parts), {merging(theirs, parts)}});
-  compare({prefix + "/estimate/" + ours.input.name,
-           reading(ours, repeats, estimate),
-           {reading(theirs, repeats, estimate)}});
+  compare(prefix + "/merge/" + ours.input.name, merging(ours, parts), {merging(theirs, parts)});
+  compare(prefix + "/estimate/" + ours.input.name, reading(ours, repeats, estimate),
+          {reading(theirs, repeats, estimate)});
 }
 
 /// Compact saving and loading, beside the plain forms. They are slower by design, so there is no target.
 template <class Counter>
-void compare_compact(const std::string& prefix, const Entrant<Counter, std::uint64_t>& plain) {
+void compare_compact(const std::string& prefix, const Subject<Counter, std::uint64_t>& plain) {
   using Bytes = std::vector<std::byte>;
   constexpr std::size_t repeats = 8;
   const auto save_coded = [](const Counter& counter) {
@@ -63,14 +62,14 @@ void compare_compact(const std::string& prefix, const Entrant<Counter, std::uint
   };
   const auto coded = sides("roughly", save_coded);
   const auto uncoded = sides("plain form", save_plain);
-  compare({prefix + "/compact_serialize/" + plain.input.name, coded.first, {uncoded.first}});
-  compare({prefix + "/compact_load/" + plain.input.name, coded.second, {uncoded.second}});
+  compare(prefix + "/compact_serialize/" + plain.input.name, coded.first, {uncoded.first});
+  compare(prefix + "/compact_load/" + plain.input.name, coded.second, {uncoded.second});
 }
 
 template <class Counter, class Theirs>
 void compare_relative(const std::string& name, const Keys<std::uint64_t>& keys, const Theirs& theirs) {
-  const auto ours = entrant("roughly", keys, [] { return Counter(); }, distinct_count_error(keys));
-  compare({"hyperloglog/" + name + "/insert/" + keys.name, inserting(ours), {inserting(theirs)}});
+  const auto ours = subject("roughly", keys, [] { return Counter(); }, distinct_count_error(keys));
+  compare("hyperloglog/" + name + "/insert/" + keys.name, inserting(ours), {inserting(theirs)});
   compare_whole_sketches("hyperloglog/" + name, ours, theirs);
   compare_compact("hyperloglog/" + name, ours);
 }

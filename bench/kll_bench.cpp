@@ -5,14 +5,14 @@
 #include <string>
 
 #include "baselines/kll.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/input.hpp"
 #include "harness/operations.hpp"
 #include "harness/random.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
+#include "harness/subject.hpp"
 #include "harness/values.hpp"
 
 namespace bench {
@@ -20,14 +20,14 @@ namespace {
 
 auto our_sketch(const Input<double>& values) {
   const auto make = [] { return roughly::KllSketch<double>({.k = baseline::Kll::k}); };
-  return entrant("roughly", values, make, mean_rank_error(values));
+  return subject("roughly", values, make, mean_rank_error(values));
 }
 
-/// `side_of(entrant)` is the work to time.
+/// `side_of(subject)` is the work to time.
 template <class SideOf>
 void compare_sketches(const std::string& operation, const Input<double>& values, SideOf side_of) {
-  const auto theirs = entrant("baseline", values, [] { return baseline::Kll(); }, mean_rank_error(values));
-  compare({"kll/" + operation + "/" + values.name, side_of(our_sketch(values)), {side_of(theirs)}});
+  const auto theirs = subject("baseline", values, [] { return baseline::Kll(); }, mean_rank_error(values));
+  compare("kll/" + operation + "/" + values.name, side_of(our_sketch(values)), {side_of(theirs)});
 }
 
 void compare_inserts(const Input<double>& values) {

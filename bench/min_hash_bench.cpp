@@ -12,13 +12,13 @@
 
 #include "baselines/min_hash.hpp"
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
-#include "harness/trial.hpp"
+#include "harness/subject.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 namespace {
@@ -43,13 +43,13 @@ double similarity_error(const Keys<Key>& sets, Make make) {
 
 template <class Key, class Make>
 auto signer(const std::string& name, const Keys<Key>& sets, Make make) {
-  return entrant(name, sets, make, [=](const auto& /*filled*/) { return similarity_error(sets, make); });
+  return subject(name, sets, make, [=](const auto& /*filled*/) { return similarity_error(sets, make); });
 }
 
 template <class Sketch, class Key>
-Side signing(const Entrant<Sketch, Key>& entrant) {
+Side signing(const Subject<Sketch, Key>& subject) {
   const auto by = [&](auto insert) -> SetUp {
-    return [sets = entrant.input, make = entrant.make, insert] {
+    return [sets = subject.input, make = subject.make, insert] {
       const std::size_t set_count = keys_per_run / sets.length;
       const auto run = [=, sketch = make(), turn = std::size_t{0}]() mutable {
         for (std::size_t set = 0; set < set_count; ++set) {
@@ -58,11 +58,11 @@ Side signing(const Entrant<Sketch, Key>& entrant) {
           keep(sketch);
         }
       };
-      return Trial{.operations = set_count * sets.length, .run = run};
+      return Work{.operations = set_count * sets.length, .run = run};
     };
   };
-  return {.name = entrant.name,
-          .footprint = entrant.footprint,
+  return {.name = subject.name,
+          .footprint = subject.footprint,
           .one_key = by([](Sketch& sketch, auto keys) { insert_each(sketch, keys); }),
           .batch = by([](Sketch& sketch, auto keys) { sketch.insert_many(keys); })};
 }
@@ -73,14 +73,14 @@ auto compare_signing(KeyKind<Key> kind, std::size_t set_size, const Targets& tar
   sets.name += "/size " + std::to_string(Size);
   const auto ours = signer("roughly", sets, [] { return roughly::MinHash<Key>({.size = Size}); });
   const auto theirs = signer("baseline", sets, [] { return baseline::MinHash<Key, Size>(); });
-  compare({"min_hash/insert/" + sets.name, signing(ours), {signing(theirs)}, targets});
+  compare("min_hash/insert/" + sets.name, signing(ours), {signing(theirs)}, targets);
   return std::pair{ours, theirs};
 }
 
 template <class Sketch, class Key>
-Side comparing_sets(const Entrant<Sketch, Key>& entrant) {
-  const Lazy<Sketch> other([=] { return filled_with(entrant.make(), entrant.input.window(1)); });
-  return reading(entrant, 1'000, [other](const Sketch& sketch) { return sketch.similarity(*other); });
+Side comparing_sets(const Subject<Sketch, Key>& subject) {
+  const Lazy<Sketch> other([=] { return filled_with(subject.make(), subject.input.window(1)); });
+  return reading(subject, 1'000, [other](const Sketch& sketch) { return sketch.similarity(*other); });
 }
 
 }  // namespace
@@ -95,8 +95,8 @@ void add_rows() {
     compare_signing(strings, 2'000, {.batch = 2});
   }
 
-  compare({"min_hash/similarity/" + ours.input.name, comparing_sets(ours), {comparing_sets(theirs)}});
-  compare({"min_hash/merge/" + ours.input.name, merging(ours, 20), {merging(theirs, 20)}});
+  compare("min_hash/similarity/" + ours.input.name, comparing_sets(ours), {comparing_sets(theirs)});
+  compare("min_hash/merge/" + ours.input.name, merging(ours, 20), {merging(theirs, 20)});
   compare_short_inserts("min_hash", ours);
   compare_serialization("min_hash", ours);
 }

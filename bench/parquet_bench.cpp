@@ -7,12 +7,12 @@
 #include <string>
 #include <utility>
 
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
 #include "harness/random.hpp"
+#include "harness/subject.hpp"
 
 #ifdef ROUGHLY_BENCH_PARQUET
 #include "peers/parquet_bloom.hpp"
@@ -33,19 +33,18 @@ void add_column(KeyKind<Key> kind, std::size_t count) {
   using Filter = roughly::interop::ParquetBloomFilter<Key>;
   const Keys<Key> keys = distinct_keys(kind, count);
   const auto make = [count] { return Filter({.capacity = count, .false_positive_rate = 0.01}); };
-  const auto ours = entrant("roughly", keys, make, false_positive_rate(keys));
-  Comparison insert{.name = "parquet/insert/" + keys.name, .ours = inserting(ours), .targets = {.batch = 2}};
-  Comparison query{
-      .name = "parquet/query/" + keys.name, .ours = querying(ours, keys.probes), .targets = {.batch = 2}};
+  const auto ours = subject("roughly", keys, make, false_positive_rate(keys));
+  std::vector<Side> inserts;
+  std::vector<Side> queries;
 #ifdef ROUGHLY_BENCH_PARQUET
-  const auto theirs = entrant(
+  const auto theirs = subject(
       "Arrow", keys, [make] { return peer::ParquetBloom<Key>(make().bits() / 8); },
       false_positive_rate(keys));
-  insert.peers.push_back(inserting(theirs));
-  query.peers.push_back(querying(theirs, keys.probes));
+  inserts.push_back(inserting(theirs));
+  queries.push_back(querying(theirs, keys.probes));
 #endif
-  compare(std::move(insert));
-  compare(std::move(query));
+  compare("parquet/insert/" + keys.name, inserting(ours), inserts, {.batch = 2});
+  compare("parquet/query/" + keys.name, querying(ours, keys.probes), queries, {.batch = 2});
 }
 
 }  // namespace

@@ -8,34 +8,34 @@
 #include <span>
 #include <string>
 
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 namespace {
 
-/// An entrant whose filter is `build(keys)`.
+/// A subject whose filter is `build(keys)`.
 template <class Key, class Build>
-auto built_entrant(const std::string& name, const Keys<Key>& keys, Build build) {
+auto built_subject(const std::string& name, const Keys<Key>& keys, Build build) {
   using Filter = decltype(build(keys.window()));
   const Lazy<Filter> filled([=] { return build(keys.window()); });
   const Lazy<Footprint> footprint(
       [=] { return Footprint{filled->memory_bytes(), false_positive_rate(keys)(*filled)}; });
-  return Entrant<Filter, Key>{name, keys, nullptr, filled, footprint};
+  return Subject<Filter, Key>{name, keys, nullptr, filled, footprint};
 }
 
 /// Times the whole build, with its allocations.
 template <class Filter, class Key, class Build>
-Side building(const Entrant<Filter, Key>& entrant, Build build) {
-  const SetUp set_up = [input = entrant.input, build] {
-    return Trial{.operations = input.length, .run = [input, build, turn = std::size_t{0}]() mutable {
-                   keep(build(input.window(turn++)));
-                 }};
+Side building(const Subject<Filter, Key>& subject, Build build) {
+  const SetUp set_up = [input = subject.input, build] {
+    return Work{.operations = input.length, .run = [input, build, turn = std::size_t{0}]() mutable {
+                  keep(build(input.window(turn++)));
+                }};
   };
-  return {.name = entrant.name, .footprint = entrant.footprint, .batch = set_up};
+  return {.name = subject.name, .footprint = subject.footprint, .batch = set_up};
 }
 
 template <class Key>
@@ -49,14 +49,14 @@ void compare_on(const Keys<Key>& keys, double rate, const std::string& suffix = 
     return filled_with(roughly::BloomFilter<Key>({.capacity = some.size(), .false_positive_rate = rate}),
                        some);
   };
-  const auto ours = built_entrant("roughly", keys, build_on(1));
-  const auto bloom = built_entrant("BloomFilter", keys, build_bloom);
+  const auto ours = built_subject("roughly", keys, build_on(1));
+  const auto bloom = built_subject("BloomFilter", keys, build_bloom);
   const std::string input = keys.name + suffix;
-  compare({"static_filter/build/" + input, building(ours, build_on(1)), {building(bloom, build_bloom)}});
+  compare("static_filter/build/" + input, building(ours, build_on(1)), {building(bloom, build_bloom)});
   Side one_thread = building(ours, build_on(1));
   one_thread.name = "one thread";
-  compare({"static_filter/build on 2 threads/" + input, building(ours, build_on(2)), {one_thread}});
-  compare({"static_filter/query/" + input, querying(ours, keys.probes), {querying(bloom, keys.probes)}});
+  compare("static_filter/build on 2 threads/" + input, building(ours, build_on(2)), {one_thread});
+  compare("static_filter/query/" + input, querying(ours, keys.probes), {querying(bloom, keys.probes)});
 }
 
 }  // namespace

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/input.hpp"
 #include "harness/operations.hpp"
 #include "harness/random.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
+#include "harness/subject.hpp"
 #include "harness/values.hpp"
 #include "peers/tdigests.hpp"
 
@@ -24,15 +24,15 @@ constexpr Targets on_long_streams{.one_key = 3, .batch = 4};
 
 auto our_digest(const Input<double>& values) {
   const auto make = [] { return roughly::TDigest<double>({.compression = centroids}); };
-  return entrant("roughly", values, make, mean_rank_error(values));
+  return subject("roughly", values, make, mean_rank_error(values));
 }
 
-/// `side_of(entrant)` is the work to time.
+/// `side_of(subject)` is the work to time.
 template <class SideOf>
 std::vector<Side> peer_sides(const Input<double>& values, SideOf side_of) {
   std::vector<Side> peers;
   peer::for_each_tdigest(centroids, [&](const char* name, auto make) {
-    peers.push_back(side_of(entrant(name, values, make, mean_rank_error(values))));
+    peers.push_back(side_of(subject(name, values, make, mean_rank_error(values))));
   });
   return peers;
 }
@@ -40,8 +40,8 @@ std::vector<Side> peer_sides(const Input<double>& values, SideOf side_of) {
 template <class SideOf>
 void compare_digests(const std::string& operation, const Input<double>& values, SideOf side_of,
                      const Targets& targets = {}) {
-  compare({"tdigest/" + operation + "/" + values.name, side_of(our_digest(values)),
-           peer_sides(values, side_of), targets});
+  compare("tdigest/" + operation + "/" + values.name, side_of(our_digest(values)),
+          peer_sides(values, side_of), targets);
 }
 
 void compare_inserts(const Input<double>& values, const Targets& targets) {
@@ -64,9 +64,9 @@ void add_rows() {
 
   // Half the centroids take no more memory than the peers' 200.
   const auto make_smaller = [] { return roughly::TDigest<double>({.compression = centroids / 2}); };
-  compare({"tdigest/insert/" + values.name + "/compression 100",
-           inserting(entrant("roughly", values, make_smaller, mean_rank_error(values))),
-           peer_sides(values, [](const auto& digest) { return inserting(digest); }), on_long_streams});
+  compare("tdigest/insert/" + values.name + "/compression 100",
+          inserting(subject("roughly", values, make_smaller, mean_rank_error(values))),
+          peer_sides(values, [](const auto& digest) { return inserting(digest); }), on_long_streams);
 
   const auto any_quantile = [random = Random(0)](const auto& digest) mutable {
     return digest.quantile(random.uniform());

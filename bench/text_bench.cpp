@@ -14,11 +14,11 @@
 #include "baselines/shingles.hpp"
 #include "generated_text.hpp"
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/lazy.hpp"
 #include "harness/random.hpp"
 #include "harness/table.hpp"
-#include "harness/trial.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 namespace {
@@ -51,7 +51,7 @@ Side signing(const std::string& name, const Lazy<Documents>& documents, Cut cut)
         keep(sketch);
       }
     };
-    return Trial{.operations = bytes, .run = run};
+    return Work{.operations = bytes, .run = run};
   };
   return {.name = name,
           .footprint = Lazy<Footprint>([] { return Footprint{Page().memory_bytes()}; }),
@@ -63,10 +63,8 @@ void compare_words(const std::string& input, const Lazy<Documents>& documents) {
   const auto theirs = [shingler = Shingler()](const std::string& text) mutable -> const auto& {
     return shingler.words(text);
   };
-  compare({"text/sign words/" + input,
-           signing<roughly::Shingle>("roughly", documents, ours),
-           {signing<std::uint64_t>("byte loop", documents, theirs)},
-           {.batch = 2}});
+  compare("text/sign words/" + input, signing<roughly::Shingle>("roughly", documents, ours),
+          {signing<std::uint64_t>("byte loop", documents, theirs)}, {.batch = 2});
 }
 
 void compare_characters(const std::string& input, const Lazy<Documents>& documents) {
@@ -74,10 +72,8 @@ void compare_characters(const std::string& input, const Lazy<Documents>& documen
   const auto theirs = [shingler = Shingler()](const std::string& text) mutable -> const auto& {
     return shingler.characters(text);
   };
-  compare({"text/sign characters/" + input,
-           signing<roughly::Shingle>("roughly", documents, ours),
-           {signing<std::uint64_t>("byte loop", documents, theirs)},
-           {.batch = 2}});
+  compare("text/sign characters/" + input, signing<roughly::Shingle>("roughly", documents, ours),
+          {signing<std::uint64_t>("byte loop", documents, theirs)}, {.batch = 2});
 }
 
 /// Pages that have 400 keys in common, and so many of their own.
@@ -112,7 +108,7 @@ Side calling(const std::string& name, const Lazy<Index>& index, std::size_t oper
           .footprint = Lazy<Footprint>([=] { return Footprint{index->memory_bytes()}; }),
           .whole = [=] {
             keep(*index);
-            return Trial{.operations = operations, .run = run};
+            return Work{.operations = operations, .run = run};
           }};
 }
 
@@ -131,16 +127,14 @@ void compare_query(const Family& family) {
   };
   Side theirs = calling("similarity with each", index, 1, scan);
   theirs.footprint = Lazy<Footprint>([=] { return Footprint{count * pages->front().memory_bytes()}; });
-  compare({"text/query/8e3 " + family.name,
-           calling("roughly", index, 1, [=] { keep(index->query(pages->front())); }),
-           {theirs},
-           {.whole = 1}});
+  compare("text/query/8e3 " + family.name,
+          calling("roughly", index, 1, [=] { keep(index->query(pages->front())); }), {theirs}, {.whole = 1});
 }
 
 void time_clusters(const Family& family, const std::string& count_name, std::size_t count) {
   const Lazy<Index> index = family.index(count);
-  compare({"text/clusters/" + count_name + " " + family.name,
-           calling("roughly", index, count, [=] { keep(index->clusters()); })});
+  compare("text/clusters/" + count_name + " " + family.name,
+          calling("roughly", index, count, [=] { keep(index->clusters()); }));
 }
 
 /// The work of `clusters`, which does not depend on the machine.

@@ -6,14 +6,14 @@
 
 #include "baselines/misra_gries.hpp"
 #include "harness/budget.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/input.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 namespace {
@@ -32,9 +32,9 @@ auto compare_inserts(std::size_t bytes, Keys<Key> keys, const Targets& targets) 
   const auto make_theirs = largest_within(
       bytes, keys, k, [](std::size_t capacity) { return baseline::MisraGries<Key>(k, capacity); });
   const auto error = missed_share(keys, k);
-  auto ours = entrant("roughly", keys, make_ours, error);
-  const auto theirs = entrant("baseline", keys, make_theirs, error);
-  compare({"top_k/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets});
+  auto ours = subject("roughly", keys, make_ours, error);
+  const auto theirs = subject("baseline", keys, make_theirs, error);
+  compare("top_k/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets);
   return std::pair{ours, theirs};
 }
 
@@ -44,7 +44,7 @@ void add_rows() {
   const auto keys = key_stream(random_integers, Shape::zipf_0_8);
   const auto [ours, theirs] = compare_inserts(small, keys, on_zipf);
   const auto top = [](const auto& sketch) { return sketch.top(); };
-  compare({"top_k/top/" + ours.input.name, reading(ours, 8, top), {reading(theirs, 8, top)}});
+  compare("top_k/top/" + ours.input.name, reading(ours, 8, top), {reading(theirs, 8, top)});
   compare_short_inserts("top_k", ours);
   compare_merge("top_k", ours);
   compare_serialization("top_k", ours);

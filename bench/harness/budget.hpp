@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
-#include "harness/entrant.hpp"
 #include "harness/input.hpp"
 #include "harness/lazy.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 

@@ -7,13 +7,13 @@
 #include <type_traits>
 #include <utility>
 
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/errors.hpp"
 #include "harness/keys.hpp"
 #include "harness/operations.hpp"
 #include "harness/short_batches.hpp"
 #include "harness/storage.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 
@@ -34,17 +34,15 @@ auto compare_erasable(const std::string& program, const Keys<Key>& keys, const T
   const auto make_ours = [=] {
     return Filter<Key>({.capacity = count, .false_positive_rate = Baseline<Key>::rate});
   };
-  auto ours = entrant("roughly", keys, make_ours, false_positive_rate(keys));
+  auto ours = subject("roughly", keys, make_ours, false_positive_rate(keys));
   const auto theirs =
-      entrant("baseline", keys, [=] { return Baseline<Key>(count); }, false_positive_rate(keys));
-  compare({program + "/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets});
-  compare({program + "/query/" + keys.name,
-           querying(ours, keys.probes),
-           {querying(theirs, keys.probes)},
-           targets});
-  compare({program + "/erase/" + keys.name, erasing(ours), {erasing(theirs)}});
+      subject("baseline", keys, [=] { return Baseline<Key>(count); }, false_positive_rate(keys));
+  compare(program + "/insert/" + keys.name, inserting(ours), {inserting(theirs)}, targets);
+  compare(program + "/query/" + keys.name, querying(ours, keys.probes), {querying(theirs, keys.probes)},
+          targets);
+  compare(program + "/erase/" + keys.name, erasing(ours), {erasing(theirs)});
   if (count < most_erasures && std::is_integral_v<Key>) {
-    compare({program + "/churn/" + keys.name, churning(ours, keys.absent), {churning(theirs, keys.absent)}});
+    compare(program + "/churn/" + keys.name, churning(ours, keys.absent), {churning(theirs, keys.absent)});
   }
   return ours;
 }

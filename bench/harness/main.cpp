@@ -13,12 +13,12 @@
 #include <string>
 #include <vector>
 
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/report.hpp"
 
 namespace {
 
-/// One line of progress for each comparison, with every contender's median, the slower peers' too.
+/// One line of progress for each `compare`, with the median of every call, the slower peers' too.
 class Progress : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override { return true; }
@@ -26,8 +26,8 @@ class Progress : public benchmark::BenchmarkReporter {
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const Run& run : runs) {
       GetOutputStream() << run.run_name.function_name;
-      for (const auto& [contender, nanoseconds] : run.counters) {
-        GetOutputStream() << "  [" << contender << ": " << bench::figure(nanoseconds) << ']';
+      for (const auto& [call, nanoseconds] : run.counters) {
+        GetOutputStream() << "  [" << call << ": " << bench::figure(nanoseconds) << ']';
       }
       GetOutputStream() << '\n' << std::flush;
     }

@@ -13,11 +13,11 @@
 #include <vector>
 
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/input.hpp"
 #include "harness/lazy.hpp"
 #include "harness/random.hpp"
-#include "harness/trial.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 namespace {
@@ -80,7 +80,7 @@ Side side_of(std::string name, const Lazy<Footprint>& size, Work on_bytes) {
 
 /// Repeats a short copy, so that the clock's cost vanishes.
 template <class Copy>
-Trial repeated(std::size_t bytes, Copy copy) {
+Work repeated(std::size_t bytes, Copy copy) {
   const std::size_t repeats = std::max<std::size_t>(1, 1'000'000 / bytes);
   const auto source = std::make_shared<Bytes>(bytes, std::byte{1});
   const auto run = [=] {
@@ -123,7 +123,7 @@ Side reading_random_lines(const Lazy<Footprint>& size) {
       lines->visit([&](std::uint8_t byte) { sum += byte; });
       keep(std::uint64_t{sum});
     };
-    return Trial{.operations = accesses, .run = run};
+    return Work{.operations = accesses, .run = run};
   });
 }
 
@@ -132,7 +132,7 @@ Side writing_random_lines(const Lazy<Footprint>& size) {
     const auto run = [lines = std::make_shared<RandomLines>(bytes)] {
       lines->visit([](std::uint8_t& byte) { ++byte; });
     };
-    return Trial{.operations = accesses, .run = run};
+    return Work{.operations = accesses, .run = run};
   });
 }
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/lazy.hpp"
 
 namespace bench {

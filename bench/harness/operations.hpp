@@ -1,5 +1,5 @@
-// The operations that rows time. Each function gives one side of a comparison, with every call that the
-// entrant's sketch has for the work.
+// The operations that rows time. Each function gives a Side, with every call that the
+// subject's sketch has for the work.
 #pragma once
 
 #include <algorithm>
@@ -11,11 +11,11 @@
 #include <vector>
 
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/input.hpp"
 #include "harness/lazy.hpp"
-#include "harness/trial.hpp"
+#include "harness/subject.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 
@@ -25,8 +25,8 @@ inline constexpr std::size_t most_erasures = 1'000'000;
 
 /// Times `feed(sketch, items)` on an emptied sketch, with a new window each run.
 template <class Sketch, class Item, class Feed>
-SetUp feeding(const Entrant<Sketch, Item>& entrant, Feed feed) {
-  return [input = entrant.input, make = entrant.make, feed] {
+SetUp feeding(const Subject<Sketch, Item>& subject, Feed feed) {
+  return [input = subject.input, make = subject.make, feed] {
     struct State {
       Sketch sketch;
       std::size_t turn = 0;
@@ -42,41 +42,41 @@ SetUp feeding(const Entrant<Sketch, Item>& entrant, Feed feed) {
       feed(state->sketch, state->items);
       settle(state->sketch);
     };
-    return Trial{count, prepare, run};
+    return Work{count, prepare, run};
   };
 }
 
 template <class Sketch, class Item>
-Side inserting(const Entrant<Sketch, Item>& entrant) {
-  Side side{entrant.name, entrant.footprint};
-  side.one_key = feeding(entrant, [](Sketch& sketch, auto items) { insert_each(sketch, items); });
+Side inserting(const Subject<Sketch, Item>& subject) {
+  Side side{subject.name, subject.footprint};
+  side.one_key = feeding(subject, [](Sketch& sketch, auto items) { insert_each(sketch, items); });
   if constexpr (InsertsMany<Sketch, Item>) {
-    side.batch = feeding(entrant, [](Sketch& sketch, auto items) { sketch.insert_many(items); });
+    side.batch = feeding(subject, [](Sketch& sketch, auto items) { sketch.insert_many(items); });
   }
   return side;
 }
 
 /// Times `ask(sketch, probes, answers)` on the filled sketch.
 template <class Sketch, class Key, class Ask>
-SetUp asking(const Entrant<Sketch, Key>& entrant, const Lazy<std::vector<Key>>& probes, Ask ask) {
-  return [filled = entrant.filled, probes, ask] {
+SetUp asking(const Subject<Sketch, Key>& subject, const Lazy<std::vector<Key>>& probes, Ask ask) {
+  return [filled = subject.filled, probes, ask] {
     const Sketch* sketch = &*filled;
     const std::span keys(*probes);
     // A valarray, because a vector of bool has no array to span.
     const auto answers = std::make_shared<std::valarray<decltype(answer(*sketch, keys[0]))>>(keys.size());
-    return Trial{.operations = keys.size(),
-                 .run = [=] { ask(*sketch, keys, std::span(&(*answers)[0], keys.size())); }};
+    return Work{.operations = keys.size(),
+                .run = [=] { ask(*sketch, keys, std::span(&(*answers)[0], keys.size())); }};
   };
 }
 
 template <class Sketch, class Key>
-Side querying(const Entrant<Sketch, Key>& entrant, const Lazy<std::vector<Key>>& probes) {
-  Side side{entrant.name, entrant.footprint};
-  side.one_key = asking(entrant, probes, [](const Sketch& sketch, auto keys, auto /*answers*/) {
+Side querying(const Subject<Sketch, Key>& subject, const Lazy<std::vector<Key>>& probes) {
+  Side side{subject.name, subject.footprint};
+  side.one_key = asking(subject, probes, [](const Sketch& sketch, auto keys, auto /*answers*/) {
     keep(sum_of_answers(sketch, keys));
   });
   if constexpr (AnswersMany<Sketch, Key>) {
-    side.batch = asking(entrant, probes, [](const Sketch& sketch, auto keys, auto answers) {
+    side.batch = asking(subject, probes, [](const Sketch& sketch, auto keys, auto answers) {
       answer_many(sketch, keys, answers);
     });
   }
@@ -85,40 +85,40 @@ Side querying(const Entrant<Sketch, Key>& entrant, const Lazy<std::vector<Key>>&
 
 /// Times `drain(sketch, keys)` on a fresh copy of the filled sketch.
 template <class Sketch, class Key, class Drain>
-SetUp draining(const Entrant<Sketch, Key>& entrant, Drain drain) {
-  return [input = entrant.input, filled = entrant.filled, drain] {
+SetUp draining(const Subject<Sketch, Key>& subject, Drain drain) {
+  return [input = subject.input, filled = subject.filled, drain] {
     const auto sketch = std::make_shared<Sketch>(*filled);
     const auto keys = input.window().first(std::min(input.length, most_erasures));
-    return Trial{keys.size(), [=] { *sketch = *filled; }, [=] { drain(*sketch, keys); }};
+    return Work{keys.size(), [=] { *sketch = *filled; }, [=] { drain(*sketch, keys); }};
   };
 }
 
 template <class Sketch, class Key>
-Side erasing(const Entrant<Sketch, Key>& entrant) {
-  Side side{entrant.name, entrant.footprint};
-  side.one_key = draining(entrant, [](Sketch& sketch, auto keys) { erase_each(sketch, keys); });
+Side erasing(const Subject<Sketch, Key>& subject) {
+  Side side{subject.name, subject.footprint};
+  side.one_key = draining(subject, [](Sketch& sketch, auto keys) { erase_each(sketch, keys); });
   if constexpr (ErasesMany<Sketch, Key>) {
-    side.batch = draining(entrant, [](Sketch& sketch, auto keys) { sketch.erase_many(keys); });
+    side.batch = draining(subject, [](Sketch& sketch, auto keys) { sketch.erase_many(keys); });
   }
   return side;
 }
 
 /// Times replacing each key of the filled sketch with one of `fresh`, per replacement.
 template <class Sketch, class Key>
-Side churning(const Entrant<Sketch, Key>& entrant, const Lazy<std::vector<Key>>& fresh) {
+Side churning(const Subject<Sketch, Key>& subject, const Lazy<std::vector<Key>>& fresh) {
   const auto churn = [fresh](Sketch& sketch, std::span<const Key> keys) {
     for (std::size_t index = 0; index < keys.size(); ++index) {
       keep(sketch.erase(keys[index]));
       sketch.insert((*fresh)[index]);
     }
   };
-  return {.name = entrant.name, .footprint = entrant.footprint, .one_key = draining(entrant, churn)};
+  return {.name = subject.name, .footprint = subject.footprint, .one_key = draining(subject, churn)};
 }
 
 /// Splits the input among `part_count` sketches, and times merging the others into the first, per merge.
 template <class Sketch, class Item>
-Side merging(const Entrant<Sketch, Item>& entrant, std::size_t part_count) {
-  const SetUp set_up = [input = entrant.input, make = entrant.make, part_count] {
+Side merging(const Subject<Sketch, Item>& subject, std::size_t part_count) {
+  const SetUp set_up = [input = subject.input, make = subject.make, part_count] {
     const auto items = input.window().first(std::min(input.length, most_inserts));
     const auto parts = std::make_shared<std::vector<Sketch>>(split_among(part_count, make, items));
     const auto whole = std::make_shared<Sketch>(make());
@@ -132,23 +132,23 @@ Side merging(const Entrant<Sketch, Item>& entrant, std::size_t part_count) {
       merge_all(*whole, std::span(std::as_const(*parts)).subspan(1));
       settle(*whole);
     };
-    return Trial{part_count - 1, prepare, run};
+    return Work{part_count - 1, prepare, run};
   };
-  return {.name = entrant.name, .footprint = entrant.footprint, .whole = set_up};
+  return {.name = subject.name, .footprint = subject.footprint, .whole = set_up};
 }
 
 /// Times `read(sketch)` on the filled sketch, `repeats` times in a row so that the clock's cost vanishes.
 template <class Sketch, class Item, class Read>
-Side reading(const Entrant<Sketch, Item>& entrant, std::size_t repeats, const Read& read) {
-  const SetUp set_up = [filled = entrant.filled, repeats, read] {
+Side reading(const Subject<Sketch, Item>& subject, std::size_t repeats, const Read& read) {
+  const SetUp set_up = [filled = subject.filled, repeats, read] {
     const auto run = [sketch = &*filled, repeats, reader = read]() mutable {
       for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
         keep(reader(*sketch));
       }
     };
-    return Trial{.operations = repeats, .run = run};
+    return Work{.operations = repeats, .run = run};
   };
-  return {.name = entrant.name, .footprint = entrant.footprint, .whole = set_up};
+  return {.name = subject.name, .footprint = subject.footprint, .whole = set_up};
 }
 
 }  // namespace bench

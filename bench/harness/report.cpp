@@ -1,5 +1,7 @@
 #include "harness/report.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <optional>
 #include <ostream>
 #include <sstream>
@@ -34,7 +36,14 @@ std::string percent(std::optional<double> share) { return share ? figure(100 * *
 
 std::string byte_count(const Timing& timing) { return figure(static_cast<double>(timing.bytes)); }
 
-double ratio(const Timing& ours, const Timing& peer) { return peer.nanoseconds / ours.nanoseconds; }
+double ratio(const Timing& ours, const Timing& peer) { return peer.nanoseconds() / ours.nanoseconds(); }
+
+/// The lowest and the highest ratio that a single round gave.
+std::pair<double, double> spread(const Timing& ours, const Timing& peer) {
+  std::vector<double> ratios(ours.samples.size());
+  std::ranges::transform(peer.samples, ours.samples, ratios.begin(), std::divides());
+  return {std::ranges::min(ratios), std::ranges::max(ratios)};
+}
 
 std::optional<bool> is_met(const Row& row) {
   if (!row.target || !row.peer) {
@@ -47,16 +56,18 @@ std::vector<std::string> cells(const Row& row) {
   const Timing& ours = row.ours;
   const std::string target = row.target ? plain(row.target) + "x" : "";
   if (!row.peer) {
-    return {row.name, figure(ours.nanoseconds), "", "", "", target, "", byte_count(ours),
-            "",       percent(ours.error),      ""};
+    return {row.name, figure(ours.nanoseconds()), "", "", "", "", target, "", byte_count(ours),
+            "",       percent(ours.error),        ""};
   }
   const Timing& peer = *row.peer;
+  const auto [lowest, highest] = spread(ours, peer);
   const std::optional<bool> met = is_met(row);
   return {row.name,
-          figure(ours.nanoseconds),
+          figure(ours.nanoseconds()),
           peer.name,
-          figure(peer.nanoseconds),
+          figure(peer.nanoseconds()),
           figure(ratio(ours, peer)) + "x",
+          figure(lowest) + " to " + figure(highest),
           target,
           met ? verdict(*met) + (row.at_floor ? ", floor" : "") : "",
           byte_count(ours),
@@ -73,7 +84,7 @@ void report(TextTable table) { results().tables.push_back(std::move(table)); }
 
 void write_report(std::ostream& out, const std::string& title) {
   TextTable timings{title,
-                    {"Row", "Ours, ns", "Peer", "Peer, ns", "Ratio", "Target", "Met", "Our bytes",
+                    {"Row", "Ours, ns", "Peer", "Peer, ns", "Ratio", "Spread", "Target", "Met", "Our bytes",
                      "Peer bytes", "Our error", "Peer error"}};
   for (const Row& row : results().rows) {
     timings.rows.push_back(cells(row));
@@ -87,9 +98,10 @@ void write_report(std::ostream& out, const std::string& title) {
 }
 
 void write_tsv(std::ostream& out) {
-  out << "row\tours_ns\tours_bytes\tours_error\ttarget\tmet\tpeer\tpeer_ns\tpeer_bytes\tpeer_error\tratio\n";
+  out << "row\tours_ns\tours_bytes\tours_error\ttarget\tmet\tpeer\tpeer_ns\tpeer_bytes\tpeer_"
+         "error\tratio\tlowest\thighest\n";
   const auto write = [&](const Timing& timing) {
-    out << timing.nanoseconds << '\t' << timing.bytes << '\t' << plain(timing.error) << '\t';
+    out << timing.nanoseconds() << '\t' << timing.bytes << '\t' << plain(timing.error) << '\t';
   };
   for (const Row& row : results().rows) {
     out << row.name << '\t';
@@ -98,9 +110,10 @@ void write_tsv(std::ostream& out) {
     if (row.peer) {
       out << row.peer->name << '\t';
       write(*row.peer);
-      out << ratio(row.ours, *row.peer) << '\n';
+      const auto [lowest, highest] = spread(row.ours, *row.peer);
+      out << ratio(row.ours, *row.peer) << '\t' << lowest << '\t' << highest << '\n';
     } else {
-      out << "\t\t\t\t\n";
+      out << "\t\t\t\t\t\t\n";
     }
   }
 }

@@ -4,16 +4,21 @@
 #include <iosfwd>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "harness/table.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 
+/// What was measured of one call of one side.
 struct Timing {
   std::string name;
-  double nanoseconds = 0;
+  std::vector<double> samples;  ///< The nanoseconds of an operation in each round.
   std::size_t bytes = 0;
   std::optional<double> error;
+
+  [[nodiscard]] double nanoseconds() const { return median(samples); }
 };
 
 struct Row {

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/lazy.hpp"
 #include "harness/operations.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 
@@ -20,10 +20,10 @@ namespace bench {
 template <class InBatches>
 void compare_short_batches(const std::string& name, const Lazy<Footprint>& footprint, InBatches in_batches) {
   for (const std::size_t length : std::array<std::size_t, 3>{1, 5, 100}) {
-    compare({.name = name + "/batches of " + std::to_string(length),
-             .ours = {.name = "roughly", .footprint = footprint, .whole = in_batches(length, true)},
-             .peers = {{.name = "our own loop", .footprint = footprint, .whole = in_batches(length, false)}},
-             .targets = {.whole = 1}});
+    compare(name + "/batches of " + std::to_string(length),
+            {.name = "roughly", .footprint = footprint, .whole = in_batches(length, true)},
+            {{.name = "our own loop", .footprint = footprint, .whole = in_batches(length, false)}},
+            {.whole = 1});
   }
 }
 
@@ -35,7 +35,7 @@ void for_each_piece(std::size_t count, std::size_t length, Visit visit) {
 }
 
 template <class Sketch, class Item>
-void compare_short_inserts(const std::string& program, const Entrant<Sketch, Item>& ours) {
+void compare_short_inserts(const std::string& program, const Subject<Sketch, Item>& ours) {
   compare_short_batches(program + "/insert", ours.footprint, [&](std::size_t length, bool batched) {
     const auto by = [&](auto insert) {
       return feeding(ours, [=](Sketch& sketch, std::span<const Item> items) {
@@ -49,7 +49,7 @@ void compare_short_inserts(const std::string& program, const Entrant<Sketch, Ite
 }
 
 template <class Sketch, class Key>
-void compare_short_queries(const std::string& program, const Entrant<Sketch, Key>& ours,
+void compare_short_queries(const std::string& program, const Subject<Sketch, Key>& ours,
                            const Lazy<std::vector<Key>>& probes) {
   compare_short_batches(program + "/query", ours.footprint, [&](std::size_t length, bool batched) {
     const auto by = [&](auto ask) {

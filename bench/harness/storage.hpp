@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "harness/comparison.hpp"
-#include "harness/entrant.hpp"
+#include "harness/compare.hpp"
 #include "harness/lazy.hpp"
 #include "harness/memory.hpp"
 #include "harness/operations.hpp"
+#include "harness/subject.hpp"
 
 namespace bench {
 
@@ -20,14 +20,13 @@ namespace bench {
 inline constexpr Targets near_memcpy{.whole = 0.5};
 
 template <class Sketch, class Item>
-void compare_serialization(const std::string& program, Entrant<Sketch, Item> ours, Targets targets = {}) {
+void compare_serialization(const std::string& program, Subject<Sketch, Item> ours, Targets targets = {}) {
   using Bytes = std::vector<std::byte>;
   const Lazy<Bytes> saved([filled = ours.filled] { return roughly::serialize(*filled); });
   ours.footprint = Lazy<Footprint>([=] { return Footprint{saved->size()}; });
   const std::size_t repeats = targets.whole ? 1 : 16;
   const auto add = [&](const std::string& operation, const auto& call, const std::vector<Side>& peers) {
-    compare(
-        {program + "/" + operation + "/" + ours.input.name, reading(ours, repeats, call), peers, targets});
+    compare(program + "/" + operation + "/" + ours.input.name, reading(ours, repeats, call), peers, targets);
   };
 
   add(
@@ -46,8 +45,8 @@ void compare_serialization(const std::string& program, Entrant<Sketch, Item> our
 }
 
 template <class Sketch, class Item>
-void compare_merge(const std::string& program, const Entrant<Sketch, Item>& ours, Targets targets = {}) {
-  compare({program + "/merge/" + ours.input.name, merging(ours, 2), {copying(ours.footprint)}, targets});
+void compare_merge(const std::string& program, const Subject<Sketch, Item>& ours, Targets targets = {}) {
+  compare(program + "/merge/" + ours.input.name, merging(ours, 2), {copying(ours.footprint)}, targets);
 }
 
 }  // namespace bench

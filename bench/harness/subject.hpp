@@ -8,15 +8,15 @@
 #include <utility>
 
 #include "harness/calls.hpp"
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/input.hpp"
 #include "harness/lazy.hpp"
 
 namespace bench {
 
-/// One library's sketch on one input. The functions of operations.hpp turn it into a side of a comparison.
+/// One library's sketch on one input. The functions of operations.hpp turn it into a Side.
 template <class Sketch, class Item>
-struct Entrant {
+struct Subject {
   std::string name;
   Input<Item> input;
   /// Gives an empty sketch.
@@ -43,11 +43,11 @@ auto split_among(std::size_t part_count, const Make& make, std::span<const Item>
 
 /// `error` measures the filled sketch; errors.hpp has the measures.
 template <class Item, class Make, class Error>
-auto entrant(std::string name, const Input<Item>& input, const Make& make, const Error& error) {
+auto subject(std::string name, const Input<Item>& input, const Make& make, const Error& error) {
   using Sketch = decltype(make());
   const Lazy<Sketch> filled([=] { return filled_with(make(), input.window()); });
   const Lazy<Footprint> footprint([=] { return Footprint{filled->memory_bytes(), error(*filled)}; });
-  return Entrant<Sketch, Item>{std::move(name), input, make, filled, footprint};
+  return Subject<Sketch, Item>{std::move(name), input, make, filled, footprint};
 }
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-#include "harness/trial.hpp"
+#include "harness/work.hpp"
 
 #include <benchmark/benchmark.h>
 
@@ -25,12 +25,12 @@ std::chrono::nanoseconds processor_time() {
 
 // The processor's clock is too slow to read for a short run, but it is the lesser of the two only when
 // another process has taken the core, and then it is the true one.
-Nanoseconds time_once(const Trial& trial) {
-  trial.prepare();
+Nanoseconds time_once(const Work& work) {
+  work.prepare();
   const auto used_before = processor_time();
   const auto start = Clock::now();
   benchmark::ClobberMemory();
-  trial.run();
+  work.run();
   benchmark::ClobberMemory();
   const Nanoseconds elapsed = Clock::now() - start;
   return std::min<Nanoseconds>(elapsed, processor_time() - used_before);
@@ -38,16 +38,16 @@ Nanoseconds time_once(const Trial& trial) {
 
 }  // namespace
 
-double sample(const Trial& trial) {
-  std::vector runs{time_once(trial).count()};
+double sample(const Work& work) {
+  std::vector runs{time_once(work).count()};
   if (Nanoseconds(runs.front()) < needs_no_warm_up) {
     runs.clear();
     const auto deadline = Clock::now() + shortest_sample;
     while (runs.empty() || Clock::now() < deadline) {
-      runs.push_back(time_once(trial).count());
+      runs.push_back(time_once(work).count());
     }
   }
-  return median(runs) / static_cast<double>(trial.operations);
+  return median(runs) / static_cast<double>(work.operations);
 }
 
 double median(std::vector<double> samples) {

@@ -1,3 +1,4 @@
+// A row of a report holds one of our calls against a peer's. Each library gives its calls as a Side.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,7 @@
 
 #include "harness/lazy.hpp"
 #include "harness/table.hpp"
-#include "harness/trial.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 
@@ -35,22 +36,16 @@ struct Targets {
   std::optional<double> whole = std::nullopt;
 };
 
-/// Gives a row for each of our calls. One key at a time is held against the fastest peer that is also given
-/// one key at a time; anything else against the fastest call of any peer.
-struct Comparison {
-  /// "program/operation/input", which is what a filter is matched against.
-  std::string name;
-  Side ours;
-  std::vector<Side> peers = {};
-  Targets targets = {};
-  /// The hardware's limit. A batch that comes within 10% of it has met its target, whatever the ratio.
-  std::optional<Side> floor = std::nullopt;
-};
+/// Registers a row for each of our calls. `name` is "program/operation/input", which a filter is matched
+/// against. Every round times every call of every side once, and the rows show the medians.
+///
+/// One key at a time is held against the fastest peer that is also given one key at a time, and anything else
+/// against the fastest call of any peer. `floor` is the hardware's limit: a batch that comes within 15% of it
+/// has met its target, whatever the ratio.
+void compare(const std::string& name, Side ours, std::vector<Side> peers = {}, Targets targets = {},
+             std::optional<Side> floor = std::nullopt);
 
-/// Registers a comparison. Every round times every call of every side once; the rows show the medians.
-void compare(Comparison comparison);
-
-/// Registers a measurement that is not a race, such as one of accuracy.
+/// Registers a table that compares no times, such as one of accuracy.
 void tabulate(const std::string& name, std::function<TextTable()> measure);
 
 /// Each program defines this, and calls `compare` and `tabulate` from it.
