@@ -28,7 +28,7 @@
 #include <utility>
 #include <vector>
 
-#include "harness/comparison.hpp"
+#include "harness/compare.hpp"
 #include "harness/random.hpp"
 #include "harness/table.hpp"
 
