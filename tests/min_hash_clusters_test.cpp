@@ -104,6 +104,44 @@ TEST_CASE("Copies and near-copies of one page cost a few comparisons each, howev
   CHECK(comparisons_per_entry(index) <= 3);
 }
 
+TEST_CASE("Clusters are exact in large buckets too, also of pages that are close to the threshold") {
+  const Index blank({.threshold = 0.8, .size = GENERATE(40U, 128U)});
+  const Set boilerplate = set_of(blank, 0, 400);
+  const Set other_template = edited(boilerplate, 1'000'000, 110);
+  const std::size_t own_keys = GENERATE(60U, 90U);
+  support::Random random(own_keys);
+  std::vector<Set> sets;
+  for (std::uint64_t number = 0; number < 1'500; ++number) {
+    // There are pages of two templates, empty ones, copies, and edits of earlier pages.
+    const std::size_t kind = number < 10 ? 0 : random.below(10);
+    if (kind < 7) {
+      sets.push_back(edited(kind < 5 ? boilerplate : other_template, number, own_keys));
+    } else {
+      sets.push_back(kind == 7 ? blank.make_min_hash()
+                               : edited(sets[random.below(sets.size())], number, kind == 8 ? 0 : own_keys));
+    }
+  }
+  const Index index = filled(blank, sets, support::numbers(sets.size()));
+  REQUIRE(index.candidates(boilerplate).size() > 500);
+  const Groups expected = components(index, sets);
+  REQUIRE(expected.size() >= 2);
+  CHECK(index.clusters() == expected);
+}
+
+TEST_CASE("Near-copies of several pages that share boilerplate cost a few comparisons each") {
+  Index index({.threshold = 0.8, .size = 64});
+  const Set boilerplate = set_of(index, 0, 400);
+  constexpr std::uint64_t pages = 5;
+  for (std::uint64_t page = 0; page < pages; ++page) {
+    const Set original = edited(boilerplate, 1'000'000 + page, 150);
+    for (std::uint64_t copy = 0; copy < 2'000; ++copy) {
+      index.insert((copy * pages) + page, edited(original, (copy * pages) + page, 5));
+    }
+  }
+  CHECK(index.clusters().size() == pages);
+  CHECK(comparisons_per_entry(index) <= 4 * static_cast<double>(index.bands()));
+}
+
 TEST_CASE("Among thousands of pages that share boilerplate, clusters are found without comparing all pairs") {
   const Index blank({.threshold = 0.8, .size = 64});
   const Set boilerplate = set_of(blank, 0, 2'000);

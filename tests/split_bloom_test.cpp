@@ -149,3 +149,18 @@ TEST_CASE("Views, concurrent filters, shards and windows answer as the split fil
   CHECK(filters::hits(window, keys) == expected);
   CHECK(window.contains(7));
 }
+
+TEST_CASE("A split filter that is sized by its capacity folds exactly by small powers of two") {
+  using Filter = BloomFilter<std::uint64_t, Fast, layout::Split>;
+  for (const std::size_t capacity : {30'000U, 100'001U, 123'457U}) {
+    CAPTURE(capacity);
+    const auto keys = numbers(capacity / 8);
+    Filter filter({.capacity = capacity});
+    Filter eighth({.bits = filter.bits() / 8});
+    filter.insert_many(keys);
+    eighth.insert_many(keys);
+    filter.fold(2);
+    filter.fold(4);
+    CHECK(filter == eighth);
+  }
+}

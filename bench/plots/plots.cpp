@@ -42,10 +42,9 @@ void false_positive_rate() {
   }
 }
 
-/// The bits for each key once the filter holds them all. It is NaN, which is not drawn, past the rates that
-/// the filter offers.
+/// The bits for each key once the filter holds them all.
 template <class Filter>
-double bits_per_key(std::span<const Key> keys, double rate) try {
+double bits_per_key(std::span<const Key> keys, double rate) {
   const auto filter = [&] {
     if constexpr (!roughly::MembershipFilter<Filter>) {
       return Filter(keys, {.false_positive_rate = rate});
@@ -60,8 +59,6 @@ double bits_per_key(std::span<const Key> keys, double rate) try {
     }
   }();
   return 8 * static_cast<double>(filter.memory_bytes()) / static_cast<double>(keys.size());
-} catch (const std::invalid_argument&) {
-  return std::nan("");
 }
 
 void filter_size() {

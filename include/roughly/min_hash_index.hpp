@@ -220,9 +220,9 @@ class MinHashIndex
   /// is sorted by id, and the groups by their first ids, so the order of the inserts does not matter. If `Id`
   /// has no `<`, the stored order takes its place.
   ///
-  /// Apart from sorting the ids, it takes time in proportion to the entries and bands, however many entries
-  /// are alike. For that, where over 1,024 entries agree in a band and many of them do not match, only the
-  /// likely pairs among them are compared. Equal signatures are always in one group.
+  /// It links exactly the pairs that `query` reports. Copies, near-copies and pages that share boilerplate
+  /// take time in proportion to their number. It can take more where very many pages are just below the
+  /// threshold.
   [[nodiscard]] std::vector<std::vector<Id>> clusters() const {
     return this->state().clustering().template groups<Id>(
         [this](auto row) -> const Id& { return this->state().id(row); });

@@ -208,6 +208,8 @@ class Line {
       fields_of(whole, std::make_index_sequence<std::tuple_size_v<T>>());
     } else if constexpr (requires { roughly_key(whole); }) {
       value(roughly_key(whole));
+    } else if constexpr (std::is_empty_v<T>) {
+      words("none");
     } else {
       words("?");
     }

@@ -160,6 +160,17 @@ struct Split : SaltPerWord {
   static constexpr bool takes_fast_hash = true;
   static constexpr BlockShape shape = SaltPerWord::shape.with_pattern_bits(32);
 
+  /// A table that is sized by its capacity gets up to 1/128 more blocks, so that powers of two divide it, and
+  /// fold it exactly.
+  static Parameters fit(Parameters smallest) {
+    if (smallest.target.rate != 0) {
+      const std::uint64_t unit = std::bit_floor((std::uint64_t{smallest.geometry.blocks} / 128) | 1);
+      const std::uint64_t blocks = divide_rounding_up(smallest.geometry.blocks, unit) * unit;
+      smallest.geometry.blocks = narrow_cast<std::uint32_t>(min_of(blocks, shape.max_blocks()));
+    }
+    return smallest;
+  }
+
   template <class Hashes>
   ROUGHLY_INLINE static std::array<Hashes, 2> locate(const Hashes& hash, std::uint32_t round,
                                                      std::uint32_t blocks) {

@@ -1,17 +1,18 @@
 #pragma once
-// Groups an index's entries into the connected components of their matches, in linear time.
+// Groups an index's entries into the connected components of their matches, exactly.
 //
 // Matches share a bucket, which is the rows with one tag in one band. Comparing all pairs in a bucket would
 // be quadratic, and every crawl has buckets of many thousands, from copies and from shared boilerplate. So:
 //
 // 1. Every member is compared with one leader, unless the two are connected already. That settles copies.
-// 2. The strays, which that leaves unconnected, are compared with all members, if that is affordable. The
-//    result is then the same as from all pairs. It always is affordable in a bucket that is not large.
-// 3. Otherwise the bucket is split by a slot in which a member differs from the typical signature. That is a
-//    MinHash of what it has beside the boilerplate, so its matches are likely to land in its part. Steps 1
-//    and 2 run on each part, for several such slots, and for a split by the whole signature.
+// 2. If that leaves few strays unconnected, each is compared with all the members.
+// 3. Otherwise members that have too much of their own to match anybody are set aside (profiles.hpp). That
+//    settles pages which share only boilerplate. So are all but one of any equal signatures.
+// 4. Each stray that is left is held against the leader's followers, by two bits for each slot. If the strays
+//    are clearly fewer than the members were, they start again at step 1. If not, all their pairs are held
+//    against each other in the same way.
 //
-// Only in large buckets can the order of the work change the result, so those follow the order of the ids.
+// Only step 4 can be quadratic, for pages whose boilerplate alone brings them close to the threshold.
 
 #include <algorithm>
 #include <cstddef>
@@ -24,6 +25,7 @@
 #include "roughly/detail/min_hash_index/banding.hpp"
 #include "roughly/detail/min_hash_index/disjoint_sets.hpp"
 #include "roughly/detail/min_hash_index/fingerprints.hpp"
+#include "roughly/detail/min_hash_index/profiles.hpp"
 #include "roughly/detail/min_hash_index/sorted_pairs.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::min_hash_index {
@@ -40,14 +42,25 @@ class Clustering {
         slots_(slots),
         least_agreeing_(least_agreeing),
         order_(std::move(order)),
-        ranks_(rows.size()),
         sets_(rows.size()) {
-    for (Row rank = 0; rank < rows.size(); ++rank) {
-      ranks_[order_[rank]] = rank;
-    }
+    // The large buckets come last, since every link that is known by then spares them work.
+    std::vector<std::pair<std::size_t, Row>> large;
+    std::vector<Row> members;
     const std::vector<std::vector<Row>> heads = heads_of_chains();
     for (std::size_t band = 0; band < heads.size(); ++band) {
-      unite_band(band, heads[band]);
+      for (const Row head : heads[band]) {
+        if (gather(band, head, largest_small, members)) {
+          unite_around(members[0], members);
+        } else {
+          large.emplace_back(band, head);
+        }
+      }
+    }
+    for (const auto& [band, head] : large) {
+      gather(band, head, rows.size(), members);
+      while (!all_together(members)) {
+        members = unite_large(members);
+      }
     }
   }
 
@@ -74,13 +87,11 @@ class Clustering {
 
  private:
   /// A bucket with more members than this is large.
-  static constexpr std::size_t largest_small = 1024;
-  /// Step 2 is affordable for so many strays, however large the bucket is.
+  static constexpr std::size_t largest_small = 64;
+  /// Step 2 takes at most so many strays.
   static constexpr std::size_t few_strays = 32;
   /// So many members vote on the typical signature.
   static constexpr std::size_t voters = 31;
-  /// Step 3 splits a bucket by so many different slots.
-  static constexpr std::size_t splits = 4;
 
   [[nodiscard]] Fingerprints signature(Row row) const { return {rows_->data(row), slots_}; }
 
@@ -99,42 +110,21 @@ class Clustering {
     return heads;
   }
 
-  void unite_band(std::size_t band, std::span<const Row> heads) {
-    std::vector<std::vector<Row>> large;
-    std::vector<Row> members;
-    for (const Row head : heads) {
-      members.clear();
-      for (Row row = head; row != no_row; row = rows_->next(row)[band]) {
-        members.push_back(row);
+  /// Puts the rows of a chain in `members`, and returns whether they were at most `limit`.
+  bool gather(std::size_t band, Row head, std::size_t limit, std::vector<Row>& members) const {
+    members.clear();
+    for (Row row = head; row != no_row; row = rows_->next(row)[band]) {
+      if (members.size() == limit) {
+        return false;
       }
-      if (members.size() <= largest_small) {
-        unite_around_leader(members);
-      } else if (!all_together(members)) {
-        large.push_back(in_order(members));
-      }
+      members.push_back(row);
     }
-    std::sort(large.begin(), large.end(),
-              [this](const auto& a, const auto& b) { return ranks_[a[0]] < ranks_[b[0]]; });
-    for (const std::vector<Row>& bucket : large) {
-      if (!unite_around_leader(bucket)) {
-        unite_parts(bucket);
-      }
-    }
+    return true;
   }
 
   bool all_together(std::span<const Row> members) {
     return std::all_of(members.begin(), members.end(),
                        [&](Row row) { return sets_.together(row, members[0]); });
-  }
-
-  [[nodiscard]] std::vector<Row> in_order(std::vector<Row> members) const {
-    std::vector<Pair> ranked(members.size());
-    std::transform(members.begin(), members.end(), ranked.begin(),
-                   [this](Row row) { return Pair::of(0, ranks_[row]); });
-    sort_pairs(ranked);
-    std::transform(ranked.begin(), ranked.end(), members.begin(),
-                   [this](Pair pair) { return order_[pair.second()]; });
-    return members;
   }
 
   std::uint32_t compare(Fingerprints a, Fingerprints b) {
@@ -158,9 +148,8 @@ class Clustering {
     return match;
   }
 
-  /// Takes steps 1 and 2, and returns whether the second was affordable.
-  bool unite_around_leader(std::span<const Row> members) {
-    const Row leader = members.size() <= largest_small ? members[0] : most_typical(members);
+  /// Takes steps 1 and 2, and returns whether that has settled the members.
+  bool unite_around(Row leader, std::span<const Row> members) {
     strays_.clear();
     followers_.clear();
     for (const Row row : members) {
@@ -168,7 +157,7 @@ class Clustering {
         (connect(row, leader) ? followers_ : strays_).push_back(row);
       }
     }
-    if (strays_.size() > max_of(few_strays, largest_small * largest_small / members.size())) {
+    if (members.size() > largest_small && strays_.size() > few_strays) {
       return false;
     }
     for (std::size_t stray = 0; stray < strays_.size(); ++stray) {
@@ -192,7 +181,8 @@ class Clustering {
     std::vector<std::uint32_t> typical(slots_);
     std::vector<int> leads(slots_);
     for (std::size_t voter = 0; voter < voters; ++voter) {
-      const Fingerprints vote = signature(members[voter * (members.size() / voters)]);
+      const Fingerprints vote =
+          signature(members[narrow_cast<std::size_t>(std::uint64_t{voter} * members.size() / voters)]);
       for (std::size_t slot = 0; slot < slots_; ++slot) {
         typical[slot] = leads[slot] == 0 ? vote[slot] : typical[slot];
         leads[slot] += typical[slot] == vote[slot] ? 1 : -1;
@@ -202,8 +192,7 @@ class Clustering {
   }
 
   /// Among edited copies this is the original, if it is there. They may match it and not one another.
-  Row most_typical(std::span<const Row> members) {
-    const std::vector<std::uint32_t> typical = typical_signature(members);
+  Row most_typical(std::span<const Row> members, Fingerprints typical) {
     Row best = members[0];
     std::uint32_t most_agreeing = 0;
     for (std::size_t i = 0; i < members.size() && most_agreeing < slots_; ++i) {
@@ -215,42 +204,62 @@ class Clustering {
     return best;
   }
 
-  /// Returns the first fingerprint that is not the typical one, going round from the slot `start`, or 0.
-  static std::uint32_t first_untypical(Fingerprints own, Fingerprints typical, std::size_t start) {
-    for (std::size_t step = 0; step < own.size(); ++step) {
-      const std::size_t slot = start + step - (start + step < own.size() ? 0 : own.size());
-      if (own[slot] != typical[slot]) {
-        return own[slot];
+  /// Connects equal signatures, and returns one member for each. It leaves out empty ones, which match
+  /// nothing.
+  std::vector<Row> without_copies(std::span<const Row> members) {
+    const Banding whole{.bands = 1, .rows = slots_};
+    std::vector<Pair> tagged;
+    for (const Row row : members) {
+      if (!is_empty(signature(row))) {
+        tagged.push_back(Pair::of(whole.tag(signature(row), 0), row));
       }
     }
-    return 0;
+    sort_pairs(tagged);
+    std::vector<Row> distinct;
+    for (std::size_t place = 0; place < tagged.size(); ++place) {
+      const Row row = tagged[place].second();
+      const bool is_copy = place != 0 && tagged[place].first() == tagged[place - 1].first() &&
+                           std::ranges::equal(signature(row), signature(distinct.back()));
+      if (!is_copy || !connect(row, distinct.back())) {
+        distinct.push_back(row);
+      }
+    }
+    return distinct;
   }
 
-  /// Takes step 3.
-  void unite_parts(std::span<const Row> members) {
+  /// Takes all the steps, and returns the members whose pairs among themselves are still to be settled.
+  std::vector<Row> unite_large(std::span<const Row> members) {
     const std::vector<std::uint32_t> typical = typical_signature(members);
-    const Banding whole{.bands = 1, .rows = slots_};
-    // For each split, every member's key and its place.
-    std::vector<std::vector<Pair>> keys(1 + splits, std::vector<Pair>(members.size()));
-    for (std::uint32_t place = 0; place < members.size(); ++place) {
-      const Fingerprints own = signature(members[place]);
-      keys[0][place] = Pair::of(whole.tag(own, 0), place);
-      for (std::size_t split = 0; split < splits; ++split) {
-        keys[1 + split][place] = Pair::of(first_untypical(own, typical, split * slots_ / splits), place);
+    const Row leader = most_typical(members, typical);
+    if (unite_around(leader, members)) {
+      return {};
+    }
+    const std::uint32_t most_different = slots_ - least_agreeing_;
+    const auto left = Profiles::of(
+        without_copies(members), [this](Row row) { return signature(row); }, typical, sets_, most_different);
+    Profiles followers(slots_);
+    Profiles strays(slots_);
+    for (std::size_t place = 0; place < left.size(); ++place) {
+      (sets_.together(left.row(place), leader) ? followers : strays).add(left, place);
+    }
+
+    const bool starts_again =
+        strays.size() < members.size() - (members.size() / 8) && strays.size() > largest_small;
+    std::vector<Row> unsettled;
+    for (std::size_t place = 0; place < strays.size(); ++place) {
+      const Row stray = strays.row(place);
+      followers.for_each_possible_match(strays, place, followers.size(), most_different,
+                                        [&](Row follower) { return connect(stray, follower); });
+      if (starts_again) {
+        unsettled.push_back(stray);
+      } else {
+        strays.for_each_possible_match(strays, place, place, most_different, [&](Row other) {
+          connect(stray, other);
+          return false;
+        });
       }
     }
-    std::vector<Row> part;
-    for (std::vector<Pair>& split : keys) {
-      sort_pairs(split);
-      for (std::size_t at = 0; at < split.size();) {
-        part.clear();
-        for (const std::uint32_t key = split[at].first(); at < split.size() && split[at].first() == key;
-             ++at) {
-          part.push_back(members[split[at].second()]);
-        }
-        unite_around_leader(part);
-      }
-    }
+    return unsettled;
   }
 
   const Rows* rows_;
@@ -258,7 +267,6 @@ class Clustering {
   std::uint32_t slots_;
   std::uint32_t least_agreeing_;
   std::vector<Row> order_;
-  std::vector<Row> ranks_;  ///< Each row has this place in the order.
   DisjointSets sets_;
   std::uint64_t comparisons_ = 0;
   // These two are members only so that their memory serves every bucket.
