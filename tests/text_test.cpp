@@ -237,8 +237,8 @@ TEST_CASE("Different runs give different shingles, however alike they are", "[st
     all.push_back(words(std::string(length, 'e')).at(0));
     all.push_back(words(std::string(300, 'e').replace(length - 1, 1, "f")).at(0));
   }
-  std::ranges::copy(words(run + "g " + run, 300) | std::views::drop(2) | std::views::take(300),
-                    std::back_inserter(all));
+  const List moved = words(run + "g " + run, 300);
+  std::ranges::copy(moved | std::views::drop(2) | std::views::take(300), std::back_inserter(all));
   CHECK(count_distinct(all) == all.size());
 
   // Neighbouring characters have values in arithmetic progression, which a weighted sum must not show.

@@ -100,6 +100,12 @@ ROUGHLY_INLINE constexpr Word multiply_small(const Word& a, const Word& b) {
   }
 }
 
+/// Returns the low 64 bits of the product. AVX2 has a shorter way to that if the factor is a constant.
+template <std::uint64_t Factor, class Word>
+ROUGHLY_INLINE constexpr Word multiply_by(const Word& word) {
+  return word * Word(Factor);
+}
+
 /// Returns the top 64 bits of the 128-bit product.
 template <class Word>
 ROUGHLY_INLINE constexpr Word multiply_high(const Word& a, const std::type_identity_t<Word>& b) {
@@ -134,8 +140,8 @@ ROUGHLY_INLINE constexpr Word scale(const Word& hash, std::uint32_t range) {
 /// of the time.
 template <class Word>
 ROUGHLY_INLINE constexpr Word mix(const Word& word) {
-  const Word once = (word ^ (word >> 30)) * Word(0xbf58'476d'1ce4'e5b9);
-  const Word twice = (once ^ (once >> 27)) * Word(0x94d0'49bb'1331'11eb);
+  const Word once = multiply_by<0xbf58'476d'1ce4'e5b9>(word ^ (word >> 30));
+  const Word twice = multiply_by<0x94d0'49bb'1331'11eb>(once ^ (once >> 27));
   return twice ^ (twice >> 31);
 }
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "roughly/core/base/arithmetic.hpp"
+#include "roughly/core/simd/vec.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail {
 
@@ -28,11 +29,15 @@ ROUGHLY_INLINE constexpr Word fast_mix(const Word& word, const Word& seed) {
   if constexpr (std::is_integral_v<Word>) {
     const Word turned = std::rotl(folded * multiplier, 32);
     return (turned * turned) + word;
+  } else if constexpr (Word::lanes == 1) {
+    return Word(fast_mix(word[0], seed[0]));
   } else {
     // This is the same in products of 32 bits. Only the low halves of `low` and `high` count.
     const Word low = multiply_halves(folded, Word(multiplier));
-    const Word high = (low >> 32) + multiply_halves(folded >> 32, Word(multiplier)) +
-                      multiply_halves(folded, Word(multiplier >> 32));
+    const auto crossed =
+        as_lanes_of<std::uint32_t>(folded) * as_lanes_of<std::uint32_t>(Word(std::rotl(multiplier, 32)));
+    const Word high = as_lanes_of<std::uint64_t>(crossed) +
+                      (as_lanes_of<std::uint64_t>(crossed + as_lanes_of<std::uint32_t>(low)) >> 32);
     return multiply_halves(high, high) + (multiply_halves(high, low) << 33) + word;
   }
 }

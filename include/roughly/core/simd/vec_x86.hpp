@@ -69,6 +69,14 @@ inline constexpr int current_rounding = 4;
   return Words4::load(&product);
 }
 
+/// One multiplication of 32-bit lanes gives both of the crossed products, as far as they count.
+template <std::uint64_t Factor>
+[[ROUGHLY_AVX2]] inline Words4 multiply_by(const Words4& a) {
+  const auto crossed = as_lanes_of<std::uint64_t>(as_lanes_of<std::uint32_t>(a) *
+                                                  as_lanes_of<std::uint32_t>(Words4(std::rotl(Factor, 32))));
+  return (multiply_halves(a, Words4(Factor)) + (crossed & Words4(~low_half))) + (crossed << 32);
+}
+
 [[ROUGHLY_AVX2]] inline Words4 shift_if_in_word(const Words4& bits, const Words4& shift) {
   const auto bit = __builtin_ia32_psllv4di(Signed4(bits.native), Signed4(shift.native));
   return Words4::load(&bit);

@@ -27,7 +27,8 @@ inline constexpr int row_spare_bits = 64 - window_slots - row_columns;
 inline constexpr std::size_t bucket_steps = bucket_slots / step_slots;
 /// The rows of so many slots outlive a step, since the next step's windows cover those slots too.
 inline constexpr std::size_t carried_slots = window_slots - step_slots;
-inline constexpr std::size_t max_lanes = 8;
+/// Each step takes as long as its fullest lane, so more lanes than this gain nothing.
+inline constexpr std::size_t max_lanes = 4;
 
 /// The keys of one bucket that are not bumped. Each step has at most `window_slots`.
 struct BucketKeys {

@@ -102,7 +102,10 @@ class HashBins {
   /// Sorts every bin, and drops its repeats.
   void sort(Workers& workers) {
     // Each thread has room for a bin, and together they are to add little to the set's own memory.
-    const std::size_t threads = min_of(workers.count, 1 + (bins_.size() / 8));
+    // A thread with fewer keys than this would take longer to start than to sort them.
+    constexpr std::size_t least_share = 65536;
+    const std::size_t threads =
+        min_of(workers.count, 1 + min_of(bins_.size() / 8, size() / (2 * least_share)));
     std::vector<Scratch<Allocator>> scratches(threads, Scratch<Allocator>(allocator()));
     workers.run(bins_.size(), threads, [&](std::size_t worker, std::size_t bin) {
       if (!bins_[bin].is_sorted()) {

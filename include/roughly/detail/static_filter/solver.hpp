@@ -26,8 +26,9 @@ class LayerSolver {
       : layer_(layer), keys_(&keys), data_(data), bumped_(&bumped), workers_(&workers) {
     // The parts follow from the layer alone, so that neither threads nor lanes change the result.
     parts_ = narrow_cast<std::size_t>(divide_rounding_up(layer.buckets(), max_part_buckets - 4));
-    if (parts_ > max_lanes) {
-      parts_ += (max_lanes - (parts_ % max_lanes)) % max_lanes;
+    // A multiple of 8 fills the lanes of two threads.
+    if (parts_ > 8) {
+      parts_ = (parts_ + 7) / 8 * 8;
     }
   }
 
@@ -36,7 +37,7 @@ class LayerSolver {
     // A part in progress takes 9 bytes for each of its keys, so only half of them may be so at a time.
     const std::size_t at_once = (parts_ + 1) / 2;
     const std::size_t lanes =
-        min_of(at_once, dispatch([]<class Isa>(Isa) { return Isa::template lanes<std::uint64_t>; }));
+        min_of(at_once, dispatch([]<class Isa>(Isa) { return VecOf<Isa, std::uint64_t, max_lanes>::lanes; }));
     const std::size_t threads = min_of(workers_->count, at_once / lanes);
     const Scratch<Allocator> empty(keys_->allocator());
     std::vector<PartMemory> memories(threads * lanes, {.starts = empty, .rows = empty});
@@ -180,7 +181,7 @@ class LayerSolver {
   void solve_columns(std::span<Part> parts, std::uint32_t first, std::uint32_t end,
                      BumpedKeys& bumped) const {
     dispatch([&]<class Isa>(Isa) ROUGHLY_KERNEL {
-      using Words = VecOf<Isa, std::uint64_t>;
+      using Words = VecOf<Isa, std::uint64_t, max_lanes>;
       // There are more parts than lanes only if the level of instructions was lowered during the build.
       for (std::size_t part = 0; part < parts.size(); part += Words::lanes) {
         eliminate_parts<Words>(parts.subspan(part, min_of(Words::lanes, parts.size() - part)),

@@ -77,10 +77,10 @@ inline std::uint64_t* finish_sorting(std::span<const std::uint64_t> hashes, std:
 /// Sorts hashes that agree in their top `shared_bits`, drops the repeats, and returns how many are left.
 /// `scratch` has room for them all.
 inline std::size_t sort_distinct(std::span<std::uint64_t> hashes, int shared_bits, std::uint64_t* scratch) {
-  // The first pass cuts them into runs that fit the L1 cache, and the second nearly sorts each run.
+  // The first pass cuts them into runs that fit the cache, and the second nearly sorts each run.
   constexpr int max_run_bits = 10;
-  constexpr int max_digit_bits = 12;
-  constexpr std::size_t run_size = 2048;
+  constexpr int max_digit_bits = 13;
+  constexpr std::size_t run_size = 8192;
   const int run_bits = min_of(narrow_cast<int>(std::bit_width(hashes.size() / run_size)), max_run_bits);
   std::array<std::size_t, std::size_t{1} << max_run_bits> run_ends;
   std::array<std::uint16_t, std::size_t{1} << max_digit_bits> digit_ends;
