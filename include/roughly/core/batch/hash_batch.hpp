@@ -155,10 +155,14 @@ ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
 
 /// The hashes of the chunk that starts at key `first`: in the batch itself if they are complete there, and
 /// else in `buffer`, which has room for a chunk. The last chunk is padded with repeats of its first hash.
-template <class Isa>
+///
+/// Only a state that takes FastHash as it is meets that finish. It sets `TakesFast`, and no other compiles
+/// it.
+template <bool TakesFast = false, class Isa>
 ROUGHLY_INLINE const std::byte* chunk_of_hashes(Isa, const HashBatch& batch, std::size_t first,
                                                 std::uint64_t* buffer) {
   using Words = VecOf<Isa, std::uint64_t>;
+  ROUGHLY_ASSERT(TakesFast || batch.finish != Finish::fast_mix);
   const std::byte* words = batch.word_at(first);
   if (const std::size_t count = batch.size - first; count < chunk_size) [[unlikely]] {
     const Words padding(Vec<std::uint64_t, 1>::load(words)[0]);
@@ -176,7 +180,7 @@ ROUGHLY_INLINE const std::byte* chunk_of_hashes(Isa, const HashBatch& batch, std
     for (std::size_t key = 0; key < chunk_size; key += Words::lanes) {
       mix(Words::load(words + (key * sizeof(std::uint64_t))) ^ Words(batch.seed)).store(buffer + key);
     }
-  } else if (batch.finish == Finish::fast_mix) {
+  } else if (TakesFast && batch.finish == Finish::fast_mix) {
     ROUGHLY_UNROLL_BY(2)
     for (std::size_t key = 0; key < chunk_size; key += Words::lanes) {
       fast_mix(Words::load(words + (key * sizeof(std::uint64_t))), Words(batch.seed)).store(buffer + key);
@@ -193,7 +197,7 @@ void finish_hashes(const HashBatch& given, Word* out) {
   dispatch([&given, out](auto isa) ROUGHLY_KERNEL {
     const HashBatch batch = given;
     for (std::size_t first = 0; first < batch.size; first += chunk_size) {
-      if (const void* hashes = chunk_of_hashes(isa, batch, first, out + first); hashes != out + first) {
+      if (const void* hashes = chunk_of_hashes<true>(isa, batch, first, out + first); hashes != out + first) {
         std::memcpy(out + first, hashes, chunk_size * sizeof(Word));
       }
     }

@@ -78,8 +78,8 @@ struct PipelineStep {
 /// of them are the byte offsets in `table` that `touch` will use, up to `reach` bytes further on if that may
 /// be in the next cache line. Within a round keys are touched in order, and a key's rounds are in order, but
 /// a later key's first round may come before an earlier key's last. All the rounds of one chunk come before
-/// the next chunk.
-template <std::size_t Places = 1, class Isa, class Locate, class Touch>
+/// the next chunk. `TakesFast` is that of `chunk_of_hashes`.
+template <std::size_t Places = 1, bool TakesFast = false, class Isa, class Locate, class Touch>
 ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch batch, std::span<const std::byte> table,
                                  std::uint32_t rounds, Locate locate, Touch touch, std::size_t reach = 0) {
   using Words = VecOf<Isa, std::uint64_t>;
@@ -107,7 +107,7 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch batch, std::span<const
     next.count = 0;
     if (turn < steps) [[likely]] {
       if (round == 0) {
-        hashes = chunk_of_hashes(isa, batch, first, buffer.data());
+        hashes = chunk_of_hashes<TakesFast>(isa, batch, first, buffer.data());
         if (prefetching) {
           batch.prefetch_beyond(first);
         }
@@ -151,11 +151,11 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch batch, std::span<const
 
 /// For work that must see all of one key's rounds before the next key's: prefetches the byte offsets
 /// `place(hashes, round)`, then calls `handle(key's index, hash)` for each key in order.
-template <class Isa, class Place, class Handle>
+template <bool TakesFast = false, class Isa, class Place, class Handle>
 ROUGHLY_INLINE void run_key_by_key(Isa isa, const HashBatch& batch, std::span<const std::byte> table,
                                    std::uint32_t rounds, Place place, Handle handle) {
   const std::uint32_t prefetched = table.size() > cached_table_bytes ? rounds : 1;
-  run_pipeline(
+  run_pipeline<1, TakesFast>(
       isa, batch, table, prefetched,
       [&](const auto& hashes, std::uint32_t round)
           ROUGHLY_KERNEL { return std::array{place(hashes, round), hashes}; },

@@ -3,9 +3,9 @@
 // tuple of strings, and the same for an optional string. Such an argument becomes a view, which has the key's
 // shape and so its hash. Its bytes are copied only by a sketch that has to keep them.
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -103,7 +103,9 @@ Key own_key(const Argument& argument, const Allocator& allocator) {
     if (std::size(key) != bytes.size()) {
       fail("key has ", bytes.size(), " bytes; it must have ", std::size(key));
     }
-    std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(std::data(key)));
+    if (!bytes.empty()) {
+      std::memcpy(std::data(key), bytes.data(), bytes.size());
+    }
     return key;
   }
 }

@@ -29,7 +29,7 @@ ROUGHLY_INLINE void for_each_round(std::uint32_t rounds, Visit visit) {
 template <class Layout, class Isa, class Touch>
 ROUGHLY_INLINE void touch_blocks(Isa isa, const HashBatch& batch, const std::byte* table, Geometry geometry,
                                  Touch touch) {
-  run_pipeline(
+  run_pipeline<1, Layout::takes_fast_hash>(
       isa, batch, {table, std::size_t{geometry.blocks} * Layout::shape.bytes}, geometry.rounds,
       [blocks = geometry.blocks](const auto& hashes, std::uint32_t round)
           ROUGHLY_KERNEL { return Layout::locate(hashes, round, blocks); },
@@ -48,7 +48,7 @@ ROUGHLY_INLINE void touch_blocks_leanly(Isa isa, const HashBatch& batch, const s
   if constexpr (Layout::shape.bytes == Avx2::lanes<std::byte> && !is_fallback<Isa>) {
     if (has_one_round && geometry.bytes(Layout::shape) <= cached_table_bytes) {
       // The pipeline prefetches nothing from a table that it is told is empty.
-      run_pipeline(
+      run_pipeline<1, Layout::takes_fast_hash>(
           isa, batch, {}, 1,
           [blocks = geometry.blocks](const auto& hashes, std::uint32_t)
               ROUGHLY_KERNEL { return Layout::locate(hashes, 0, blocks); },
@@ -217,7 +217,7 @@ struct Kernels {
   static void run_each(Kernel kernel, Byte* table, Geometry geometry, const HashBatch& batch,
                        Answer* answers) {
     dispatch([=](auto isa) ROUGHLY_KERNEL {
-      run_key_by_key(
+      run_key_by_key<Layout::takes_fast_hash>(
           isa, batch, {table, std::size_t{geometry.blocks} * Layout::shape.bytes}, geometry.rounds,
           [=](const auto& hashes, std::uint32_t round)
               ROUGHLY_KERNEL { return Layout::locate(hashes, round, geometry.blocks)[0]; },

@@ -18,24 +18,24 @@
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom {
 
-/// What kernels.hpp needs of a layout, whether its cells are bits or counters.
+/// What kernels.hpp needs of a layout, whether its cells are bits or counters. `takes_fast_hash` says that it
+/// is accurate with the values of FastHash as they are.
 template <class Layout>
 concept BlockLayout = requires(std::byte* block, std::uint64_t word, std::uint32_t count) {
   { Layout::shape } -> std::convertible_to<BlockShape>;
+  { Layout::takes_fast_hash } -> std::convertible_to<bool>;
   { Layout::locate(word, count, count) } -> std::same_as<std::array<std::uint64_t, 2>>;
   Layout::add(Baseline{}, block, word);
   { Layout::lacks(Baseline{}, block, word) } -> std::same_as<std::uint8_t>;
 };
 
 /// The layout of a BloomFilter. `fit` changes the smallest sufficient table to one that its format allows,
-/// and `version` is the first version of the saved format that has the layout. `takes_fast_hash` says that it
-/// is accurate with the values of FastHash as they are.
+/// and `version` is the first version of the saved format that has the layout.
 template <class Layout>
 concept BitLayout = BlockLayout<Layout> && requires(const Parameters& smallest) {
   typename Layout::Word;
   { Layout::kind } -> std::convertible_to<std::string_view>;
   { Layout::version } -> std::convertible_to<std::uint16_t>;
-  { Layout::takes_fast_hash } -> std::convertible_to<bool>;
   { Layout::fit(smallest) } -> std::same_as<Parameters>;
 };
 

@@ -55,6 +55,7 @@ ROUGHLY_INLINE void clear_word(std::byte* at) { __atomic_store_n(word_at(at), 0,
 template <bloom::BitLayout Layout>
 struct AtomicLayout {
   static constexpr bloom::BlockShape shape = Layout::shape;
+  static constexpr bool takes_fast_hash = Layout::takes_fast_hash;
 
   template <class Hashes>
   ROUGHLY_INLINE static std::array<Hashes, 2> locate(const Hashes& hash, std::uint32_t round,

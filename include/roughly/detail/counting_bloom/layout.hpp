@@ -27,6 +27,7 @@ inline constexpr std::size_t segment_bytes = 2 * sizeof(std::uint64_t);
 /// It is a bloom::BlockLayout, so the Bloom filter's kernels answer its queries.
 struct Layout {
   static constexpr bloom::BlockShape shape{.segments = 4, .cells_per_segment = 32, .bytes = cache_line};
+  static constexpr bool takes_fast_hash = false;
 
   template <class Hashes>
   ROUGHLY_INLINE static auto locate(const Hashes& hash, std::uint32_t round, std::uint32_t blocks) {
