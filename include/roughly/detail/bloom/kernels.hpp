@@ -131,8 +131,11 @@ struct Kernels {
 
   ROUGHLY_INLINE static bool contains_rounds(const std::byte* table, const Geometry& geometry,
                                              std::uint64_t hash) {
+    if (table == nullptr) [[unlikely]] {
+      return false;
+    }
     return run_rounds([](auto isa, const std::byte* blocks, const Geometry* shape, std::uint64_t key)
-                          ROUGHLY_KERNEL { return blocks != nullptr && has_key(isa, blocks, *shape, key); },
+                          ROUGHLY_KERNEL { return has_key(isa, blocks, *shape, key); },
                       table, &geometry, hash);
   }
 
