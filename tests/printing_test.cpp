@@ -113,6 +113,7 @@ TEST_CASE("compound keys print their parts, and an unknown one a question mark")
   CHECK(key_text(Route{"/", 404}) == R"(("/", 404))");
   CHECK(key_text(Price{2.5}) == R"($\n2.5)");
   CHECK(key_text(std::pair(1, Opaque())) == "(1, ?)");
+  CHECK(key_text(std::variant<std::monostate, int>()) == "none");
 }
 
 TEST_CASE("printing neither uses nor changes a stream's format, but for its width") {

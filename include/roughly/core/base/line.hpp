@@ -192,7 +192,10 @@ class Line {
     } else if constexpr (requires { whole.has_value() ? void(whole.value()) : void(); }) {
       whole.has_value() ? value(whole.value()) : words("none");
     } else if constexpr (requires { whole.valueless_by_exception(); }) {
-      visit([this](const auto& held) { this->value(held); }, whole);
+      // An alternative that holds nothing, such as std::monostate, prints as an empty optional does.
+      visit([this]<class Held>(
+                const Held& held) { std::is_empty_v<Held> ? this->words("none") : this->value(held); },
+            whole);
     } else if constexpr (Streamable<T>) {
       append_escaped(text_, streamed(whole), false);
     } else if constexpr (std::is_enum_v<T>) {
@@ -208,8 +211,6 @@ class Line {
       fields_of(whole, std::make_index_sequence<std::tuple_size_v<T>>());
     } else if constexpr (requires { roughly_key(whole); }) {
       value(roughly_key(whole));
-    } else if constexpr (std::is_empty_v<T>) {
-      words("none");
     } else {
       words("?");
     }
