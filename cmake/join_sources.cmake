@@ -4,7 +4,12 @@
 
 # roughly_join_sources(RESULT NAME SOURCE...) sets RESULT to the files to compile in place of the sources.
 function(roughly_join_sources result name)
-  set(files_per_unit 11)
+  # There are at least two units, so that a short list keeps two cores busy.
+  list(LENGTH ARGN file_count)
+  math(EXPR files_per_unit "(${file_count} + 1) / 2")
+  if(files_per_unit GREATER 11)
+    set(files_per_unit 11)
+  endif()
   set(units "")
   set(count 0)
   foreach(source IN LISTS ARGN)

@@ -26,8 +26,8 @@ target_compile_options(roughly_test_main PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 # These spend their time in the compiler, and other tests cover the same code optimised. They are linked last,
 # so that the linker keeps the optimised copy of each function that they share with the rest.
 set(unoptimised ${sources})
-string(JOIN "|" slow_to_compile composed_allocator composed_calls every_type_prints format1 inspect interop_kll
-  interop_metrics io kll_sketch pmr printing serialization)
+string(JOIN "|" slow_to_compile column_keys composed_allocator composed_calls every_type_prints filter_calls format1
+  inspect interop_kll interop_metrics io kll_sketch pmr printing serialization small_counters)
 list(FILTER unoptimised INCLUDE REGEX "/(${slow_to_compile})_test.cpp$")
 set(optimised ${sources})
 list(REMOVE_ITEM optimised ${unoptimised})

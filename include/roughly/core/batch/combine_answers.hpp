@@ -27,8 +27,12 @@ using LaneFor = std::conditional_t<std::is_same_v<Answer, bool>, std::uint8_t, A
 template <class Ask, class Answer>
 void combine_answers(std::size_t tables, Ask ask, const HashBatch& batch, Answer* answers) {
   std::fill_n(answers, batch.size, Answer{});
-  std::array<Answer, slice_size> part;
-  for_each_slice(batch, slice_size, [&](const HashBatch& slice, std::size_t first) {
+  constexpr std::size_t at_once = slice_size / 2;
+  std::array<Answer, at_once> part;
+  alignas(cache_line) std::array<std::uint64_t, at_once> hashes;
+  for_each_slice(batch, at_once, [&](const HashBatch& keys, std::size_t first) {
+    finish_hashes(keys, hashes.data());
+    const HashBatch slice{.words = hashes.data(), .size = keys.size};
     Answer* const so_far = answers + first;
     for (std::size_t index = 0; index < tables; ++index) {
       ask(index, slice, part.data());

@@ -209,6 +209,19 @@ ROUGHLY_INLINE Vec<std::uint64_t, N> shift_if_in_word(const Vec<std::uint64_t, N
   return (bits & ((shift >> 6) - Vec<std::uint64_t, N>(1))) << (shift & Vec<std::uint64_t, N>(63));
 }
 
+/// Returns `bits` moved left by a signed number of places in each lane, or right if that is negative. From 64
+/// places on, nothing is left.
+template <std::size_t N>
+ROUGHLY_INLINE Vec<std::uint64_t, N> moved_by(const Vec<std::uint64_t, N>& bits,
+                                              const Vec<std::uint64_t, N>& places) {
+  using Words = Vec<std::uint64_t, N>;
+  const auto unless_beyond = [](const Words& distance)
+                                 ROUGHLY_KERNEL { return min_of(distance >> 6, Words(1)) - Words(1); };
+  const Words back = Words() - places;
+  return ((bits << (places & Words(63))) & unless_beyond(places)) |
+         ((bits >> (back & Words(63))) & unless_beyond(back));
+}
+
 /// Returns the same bytes as lanes of another type.
 template <class To, class T, std::size_t N>
 ROUGHLY_INLINE auto as_lanes_of(const Vec<T, N>& a) {

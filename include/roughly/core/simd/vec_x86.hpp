@@ -82,6 +82,26 @@ template <std::uint64_t Factor>
   return Words4::load(&bit);
 }
 
+[[ROUGHLY_AVX2]] inline Words4 moved_by(const Words4& bits, const Words4& places) {
+  const auto moved = __builtin_ia32_psllv4di(Signed4(bits.native), Signed4(places.native)) |
+                     __builtin_ia32_psrlv4di(Signed4(bits.native), Signed4(-places.native));
+  return Words4::load(&moved);
+}
+
+[[ROUGHLY_AVX512]] inline Words8 moved_by(const Words8& bits, const Words8& places) {
+  const auto back = Signed8(-places.native);
+#if defined(__clang__)
+  const auto right = __builtin_ia32_psrlv8di(Signed8(bits.native), back);
+  const auto moved = __builtin_ia32_psllv8di(Signed8(bits.native), Signed8(places.native)) | right;
+#else
+  const auto right = __builtin_ia32_psrlv8di_mask(Signed8(bits.native), back, Signed8{}, all_lanes);
+  const auto moved =
+      __builtin_ia32_psllv8di_mask(Signed8(bits.native), Signed8(places.native), Signed8{}, all_lanes) |
+      right;
+#endif
+  return Words8::load(&moved);
+}
+
 [[ROUGHLY_AVX512]] inline Words8 shift_if_in_word(const Words8& bits, const Words8& shift) {
 #if defined(__clang__)
   const auto bit = __builtin_ia32_psllv8di(Signed8(bits.native), Signed8(shift.native));

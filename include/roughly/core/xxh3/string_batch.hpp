@@ -55,6 +55,8 @@ class Xxh3StringBatch {
     for (std::size_t index = 0; index < group_size; ++index) {
       starts_[count + index] = nullptr;
       sizes_[count + index] = 0;
+      // Each group asks for the next one's bytes, but nothing comes before the first.
+      prefetch_key<true>(starts_[index], sizes_[index]);
     }
     dispatch([this, hashes, count, seed]<class Isa>(Isa) ROUGHLY_KERNEL {
       using Words = VecOf<Isa, std::uint64_t>;
@@ -78,6 +80,16 @@ class Xxh3StringBatch {
   using Members = std::uint64_t;
   static constexpr std::size_t group_size = 64;
 
+  template <bool IsLong>
+  ROUGHLY_INLINE static void prefetch_key([[maybe_unused]] const std::byte* start,
+                                          [[maybe_unused]] std::uint64_t size) {
+    ROUGHLY_PREFETCH(start);
+    if constexpr (IsLong) {
+      ROUGHLY_PREFETCH(start + (size / 2));
+      ROUGHLY_PREFETCH(start + size);
+    }
+  }
+
   struct Group {
     const std::byte* const* starts;
     const std::uint64_t* sizes;
@@ -86,12 +98,7 @@ class Xxh3StringBatch {
     /// Asks for a key of the next group, guessing that it is about as long as this group's.
     template <bool IsLong>
     ROUGHLY_INLINE void prefetch_next(std::size_t index) const {
-      [[maybe_unused]] const std::byte* const start = starts[group_size + index];
-      ROUGHLY_PREFETCH(start);
-      if constexpr (IsLong) {
-        ROUGHLY_PREFETCH(start + (sizes[group_size + index] / 2));
-        ROUGHLY_PREFETCH(start + sizes[group_size + index]);
-      }
+      prefetch_key<IsLong>(starts[group_size + index], sizes[group_size + index]);
     }
 
     /// The keys that have at most `size` bytes.

@@ -192,6 +192,34 @@ struct Kernels {
     });
   }
 
+  /// The same, but only the keys that pass the first round get the others. That is quicker if those are few.
+  static void contains_few(const std::byte* table, Geometry geometry, const HashBatch& batch, bool* found) {
+    contains(table, {.blocks = geometry.blocks, .rounds = 1}, batch, found);
+    if (geometry.has_one_round()) {
+      return;
+    }
+    constexpr std::size_t at_once = 16 * chunk_size;
+    for_each_slice(batch, at_once, [&](const HashBatch& slice, std::size_t first) {
+      bool* const passes = found + first;
+      std::array<std::uint16_t, at_once> places;
+      std::size_t passed = 0;
+      ROUGHLY_UNROLL_BY(4)
+      for (std::size_t place = 0; place < slice.size; ++place) {
+        places[passed] = narrow_cast<std::uint16_t>(place);
+        passed += std::size_t{passes[place]};
+      }
+      std::array<std::uint64_t, at_once> hashes;
+      for (std::size_t i = 0; i < passed; ++i) {
+        hashes[i] = slice[places[i]];
+      }
+      std::array<bool, at_once> answers;
+      contains(table, geometry, HashBatch{.words = hashes.data(), .size = passed}, answers.data());
+      for (std::size_t i = 0; i < passed; ++i) {
+        passes[places[i]] = answers[i];
+      }
+    });
+  }
+
   ROUGHLY_INLINE static bool insert_if_absent(std::byte* table, Geometry geometry, std::uint64_t hash) {
     if (geometry.has_one_round()) [[likely]] {
       const auto [offset, pattern] = Layout::locate(hash, 0, geometry.blocks);

@@ -74,6 +74,11 @@ class State {
     return Kernels<Layout>::insert_if_absent(writable(), parameters_.geometry, arguments...);
   }
 
+  /// Answers a batch of which few keys are present, as in one of many panes or layers.
+  void contains_few(const HashBatch& batch, bool* found) const {
+    Kernels<Layout>::contains_few(table_.data(), parameters_.geometry, batch, found);
+  }
+
   [[nodiscard]] std::string mismatch(const State& other) const {
     return parameters_.geometry.mismatch(other.parameters_.geometry, Layout::shape);
   }

@@ -72,16 +72,6 @@ ROUGHLY_INLINE void count_columns(std::span<const Register> registers, std::span
   }
 }
 
-/// `bits` moved left by a signed number of places, or right if that is negative.
-template <class Words>
-ROUGHLY_INLINE Words moved_by(const Words& bits, const Words& places) {
-  const auto unless_beyond = [](const Words& distance)
-                                 ROUGHLY_KERNEL { return min_of(distance >> 6, Words(1)) - Words(1); };
-  const Words back = Words() - places;
-  return ((bits << (places & Words(63))) & unless_beyond(places)) |
-         ((bits >> (back & Words(63))) & unless_beyond(back));
-}
-
 /// Counts the ranks up to `highest`, 64 of them in each pass over the registers.
 template <class Family, class Words>
 ROUGHLY_INLINE void count_ranks_in(std::span<const typename Family::Register> registers, int highest,

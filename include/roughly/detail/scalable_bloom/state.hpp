@@ -187,9 +187,6 @@ class State {
   }
 
  private:
-  /// The buffers for so many keys leave a batch within a small stack.
-  static constexpr std::size_t keys_at_once = 16 * chunk_size;
-
   static std::uint64_t capacity_of(const Layer& layer) noexcept { return layer.parameters().target.capacity; }
 
   [[nodiscard]] std::uint64_t table_bytes() const {
@@ -219,42 +216,9 @@ class State {
   /// Asks only the oldest `count` layers.
   void contains_in_first(std::size_t count, const HashBatch& batch, bool* found) const {
     const auto ask = [this](std::size_t index, const HashBatch& hashes, bool* answers) {
-      ask_layer(layers_[index], hashes, answers);
+      layers_[index].contains_few(hashes, answers);
     };
-    // The keys are hashed once, and not again for each layer.
-    for_each_slice(batch, keys_at_once, [&](const HashBatch& slice, std::size_t first) {
-      alignas(cache_line) std::array<std::uint64_t, keys_at_once> hashes;
-      finish_hashes(slice, hashes.data());
-      combine_answers(count, ask, HashBatch{.words = hashes.data(), .size = slice.size}, found + first);
-    });
-  }
-
-  /// A key is absent from all layers but one at most, so only the few that pass the first round get the
-  /// others.
-  static void ask_layer(const Layer& layer, const HashBatch& batch, bool* found) {
-    ROUGHLY_ASSERT(batch.size <= keys_at_once);
-    const bloom::Geometry geometry = layer.parameters().geometry;
-    bloom::Kernels<Layout>::contains(layer.table().data(), {.blocks = geometry.blocks, .rounds = 1}, batch,
-                                     found);
-    if (geometry.rounds == 1) {
-      return;
-    }
-    std::array<std::uint16_t, keys_at_once> places;
-    std::size_t passed = 0;
-    ROUGHLY_UNROLL_BY(4)
-    for (std::size_t place = 0; place < batch.size; ++place) {
-      places[passed] = narrow_cast<std::uint16_t>(place);
-      passed += std::size_t{found[place]};
-    }
-    std::array<std::uint64_t, keys_at_once> hashes;
-    for (std::size_t i = 0; i < passed; ++i) {
-      hashes[i] = batch[places[i]];
-    }
-    std::array<bool, keys_at_once> answers;
-    layer.contains(HashBatch{.words = hashes.data(), .size = passed}, answers.data());
-    for (std::size_t i = 0; i < passed; ++i) {
-      found[places[i]] = answers[i];
-    }
+    combine_answers(count, ask, batch, found);
   }
 
   /// Inserts keys for all of which the newest layer has room. The full layers do not change, so they can be

@@ -75,6 +75,11 @@ concept Selects =
 template <class Sketch>
 concept TakesHashes = composed::LibrarySketch<Sketch> && requires(Sketch& pane) { pane.insert(Prehashed{}); };
 
+/// A filter's state that has a quicker query for a batch of which it holds few keys, as each pane does.
+template <class State>
+concept SkipsAbsentKeys =
+    requires(const State& state, const HashBatch& batch, bool* found) { state.contains_few(batch, found); };
+
 template <class Question, class Ring, class Key>
 typename Question::Answer ask_each_pane(const Ring& ring, const Key& key) {
   typename Question::Answer answer{};
@@ -131,7 +136,13 @@ std::size_t answer_many(const Ring& ring, Keys& keys, Results& results) {
   using Answer = typename Question::Answer;
   if constexpr (TakesHashes<typename Ring::Pane>) {
     const auto ask_pane = [&](std::size_t age, const auto&... hashes) {
-      return Question::one(Access::state(ring[age]), hashes...);
+      const auto& pane = Access::state(ring[age]);
+      if constexpr (sizeof...(hashes) == 2 && std::same_as<Question, Contains> &&
+                    SkipsAbsentKeys<decltype(pane)>) {
+        return pane.contains_few(hashes...);
+      } else {
+        return Question::one(pane, hashes...);
+      }
     };
     return answer_all<Answer>(Access::keys(ring[0]), keys, results, [&](const auto&... hashes) {
       return combine_answers(ring.present(), ask_pane, hashes...);

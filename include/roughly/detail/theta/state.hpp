@@ -189,8 +189,8 @@ class Parts {
   /// short one is written on the stack, so that it is allocated once and at its exact length.
   template <class Write>
   [[nodiscard]] Parts written(const Limits& limits, std::size_t most, Write write) const {
-    std::array<std::uint64_t, 2 * short_list> buffer;
-    if (most <= buffer.size()) {
+    if (most <= 2 * short_list) {
+      std::array<std::uint64_t, 2 * short_list> buffer;
       const Sorted entries(buffer.data(), write(std::span(buffer.data(), most)));
       return Parts(Entries<Allocator>(limits, entries, allocator()));
     }
