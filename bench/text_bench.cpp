@@ -137,21 +137,6 @@ void time_clusters(const Family& family, const std::string& count_name, std::siz
           calling("roughly", index, count, [=] { keep(index->clusters()); }));
 }
 
-/// The work of `clusters`, which does not depend on the machine.
-TextTable count_comparisons() {
-  TextTable table{"Comparisons of signatures for each entry",
-                  {"Keys of each page's own", "1e4 pages", "1e5", "1e6"}};
-  for (const std::size_t own_keys : {0U, 10U, 50U, 150U}) {
-    std::vector<std::string>& cells = table.rows.emplace_back(1, std::to_string(own_keys));
-    for (const std::size_t count : {10'000U, 100'000U, 1'000'000U}) {
-      const Lazy<Index> index = Family{"", own_keys}.index(count);
-      const std::uint64_t all = roughly::detail::Access::state(*index).clustering().comparisons();
-      cells.push_back(figure(static_cast<double>(all) / static_cast<double>(count)));
-    }
-  }
-  return table;
-}
-
 }  // namespace
 
 void add_rows() {
@@ -173,7 +158,8 @@ void add_rows() {
     time_clusters(family, "1e5", 100'000);
     time_clusters(family, "1e6", 1'000'000);
   }
-  tabulate("text/comparisons", count_comparisons);
+  // Any two have a similarity of 0.69, so chance alone links some of them. This is the quadratic case.
+  time_clusters(Family{"pages near the threshold", 90}, "1e5", 100'000);
 }
 
 }  // namespace bench

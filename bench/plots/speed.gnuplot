@@ -1,11 +1,9 @@
-stats data using 3:5 nooutput
-set terminal svg size 760, 130 + 44 * STATS_records
-set title "Speed at -O2 against the fastest peer, which is named at each bar"
+stats data using 4:5 nooutput
+set terminal svg size 760, 130 + 46 * STATS_records
+set title "Speed at -O2 against the fastest peer"
 set xlabel "The peer's time over ours: right of 1x, roughly is faster"
-lowest = STATS_min_x < STATS_min_y ? STATS_min_x : STATS_min_y
-highest = STATS_max_x > STATS_max_y ? STATS_max_x : STATS_max_y
 set logscale x 2
-set xrange [(lowest < 1 ? lowest : 1) / 1.2:(highest > 1 ? highest : 1) * 3]
+set xrange [(STATS_min_x < 1 ? STATS_min_x : 1) / 1.2:STATS_max_y * 3]
 set yrange [STATS_records - 0.5:-0.5]
 set format x "%gx"
 set ytics scale 0 font ",12"
@@ -14,9 +12,10 @@ set key below horizontal
 set style fill solid noborder
 set arrow from 1, graph 0 to 1, graph 1 nohead front linecolor "#444444"
 
-# Columns 3 and 5 are the two ratios, and each is followed by its peer.
-middle(ratio) = ratio == 3 ? -0.19 : 0.19
-plot for [ratio = 3:5:2] data using (1):0:(1):(column(ratio)):($0 + middle(ratio) - 0.17):($0 + middle(ratio) + 0.17) \
-    :ytic(strcol(1) . "\n" . strcol(2)) with boxxyerror linetype (ratio == 3 ? 2 : 1) title columnheader(ratio), \
-  for [ratio = 3:5:2] data using (column(ratio) > 1 ? column(ratio) : 1):($0 + middle(ratio)) \
-    :(sprintf("%.1fx  %s", column(ratio), strcol(ratio + 1))) with labels left offset 0.5, 0.1 font ",11" notitle
+# Columns 4 to 6 are the ratios.
+middle(ratio) = (ratio - 5) * 0.27
+array colour[6] = [0, 0, 0, 2, 1, 3]
+plot for [ratio = 4:6] data using (1):0:(1):(column(ratio)):($0 + middle(ratio) - 0.12):($0 + middle(ratio) + 0.12) \
+    :ytic(strcol(1) . " against " . strcol(3) . "\n" . strcol(2)) with boxxyerror linetype colour[ratio] title columnheader(ratio), \
+  for [ratio = 4:6] data using (column(ratio) < 1 ? 1 : column(ratio)):($0 + middle(ratio)) \
+    :(sprintf("%.1fx", column(ratio))) with labels left offset 0.5, 0.1 font ",10" notitle

@@ -8,8 +8,7 @@
 // 2. That rank asks for the sketches of those documents. The others, which are most, never travel.
 // 3. It clusters them in an index of its own, and the first rank joins the clusters that overlap.
 //
-// Every matching pair shares a key, and so is seen by some rank. The result can differ from one process's
-// only where `clusters` does not compare all pairs, which docs/min-hash-index.md describes.
+// Every matching pair shares a key, and so is seen by some rank. So the result is that of one process.
 
 #include <mpi.h>
 
