@@ -99,7 +99,10 @@ class DistinctCounter : public KeyedSketch<DistinctCounter<Key, H, Registers, Al
         return true;
       });
     } else {
-      detail::insert_all(this->key_hasher(), keys, this->state());
+      // A new counter allocates once for its first batch, so there even a short one gains.
+      constexpr std::size_t shortest_first_batch = 5;
+      detail::insert_all(this->key_hasher(), keys, this->state(),
+                         empty() ? shortest_first_batch : detail::shortest_batch);
     }
   }
 
