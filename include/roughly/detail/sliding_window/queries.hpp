@@ -130,19 +130,23 @@ std::size_t combine_batches(const Ring& ring, Keys& keys, Results& results) {
   return hits;
 }
 
+/// Asks one pane's state about one hash or a group, by the call that suits keys which most panes lack.
+template <class Question, class State, class... Hashes>
+auto ask_state(const State& state, const Hashes&... hashes) {
+  if constexpr (sizeof...(hashes) == 2 && std::same_as<Question, Contains> && SkipsAbsentKeys<const State&>) {
+    return state.contains_few(hashes...);
+  } else {
+    return Question::one(state, hashes...);
+  }
+}
+
 /// Writes the answer for each key to `results`. For `Contains` it returns how many are true.
 template <class Question, class Ring, class Keys, class Results>
 std::size_t answer_many(const Ring& ring, Keys& keys, Results& results) {
   using Answer = typename Question::Answer;
   if constexpr (TakesHashes<typename Ring::Pane>) {
     const auto ask_pane = [&](std::size_t age, const auto&... hashes) {
-      const auto& pane = Access::state(ring[age]);
-      if constexpr (sizeof...(hashes) == 2 && std::same_as<Question, Contains> &&
-                    SkipsAbsentKeys<decltype(pane)>) {
-        return pane.contains_few(hashes...);
-      } else {
-        return Question::one(pane, hashes...);
-      }
+      return sliding_window::ask_state<Question>(Access::state(ring[age]), hashes...);
     };
     return answer_all<Answer>(Access::keys(ring[0]), keys, results, [&](const auto&... hashes) {
       return combine_answers(ring.present(), ask_pane, hashes...);
