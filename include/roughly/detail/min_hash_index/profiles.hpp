@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "roughly/core/simd/dispatch.hpp"
@@ -50,7 +51,7 @@ class Profiles {
         kept.push_back(place);
       }
     }
-    std::ranges::stable_sort(kept, {}, [&](std::size_t place) { return all.distance(place); });
+    std::ranges::sort(kept, {}, [&](std::size_t place) { return std::pair(all.distance(place), place); });
     Profiles result(typical.size());
     for (const std::size_t place : kept) {
       result.add(all, place);
