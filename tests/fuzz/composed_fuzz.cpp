@@ -72,15 +72,16 @@ void open_view(fuzz::Bytes bytes) {
 }
 
 [[maybe_unused]] const bool added = [] {
-  const auto filter = support::with_items(BloomFilter<Key>({.capacity = 100}), 20);
+  const BloomFilter<Key> prototype({.capacity = 100});
+  const auto filter = support::with_items(prototype, 20);
   fuzz::add_loader("scalable_bloom", support::scalable_sample(), use_scalable);
   fuzz::add_loader("concurrent_bloom", ConcurrentBloomFilter<Key>(filter),
                    use_filter<ConcurrentBloomFilter<Key>>);
-  fuzz::add_loader("window_of_filters", support::window_sample(filter),
+  fuzz::add_loader("window_of_filters", support::window_sample(prototype),
                    use_filter<SlidingWindow<BloomFilter<Key>>>);
   fuzz::add_loader("window_of_counters", support::window_sample(HyperLogLog<Key>({.precision = 6})),
                    use_window);
-  fuzz::add_loader("sharded", support::with_items(Sharded(filter), 20), [](auto& sharded) {
+  fuzz::add_loader("sharded", support::with_items(Sharded(prototype), 20), [](auto& sharded) {
     sharded.insert(77);
     require(sharded.take().contains(77) && sharded.empty(), "take gives all and leaves nothing");
   });
