@@ -82,6 +82,24 @@ TEMPLATE_TEST_CASE("A filter folded by any factor keeps its keys and knows its r
   }
 }
 
+TEMPLATE_TEST_CASE("A key that a fold put in two blocks is counted once", "[statistical]", Filter,
+                   SplitFilter, ClassicFilter) {
+  constexpr std::size_t count = 20'000;
+  // An estimate from this table has a standard error of 0.4%, and copies would add 50% to it.
+  constexpr double allowed = 0.02;
+  const auto is_near = [](const TestType& filter, std::size_t keys) {
+    return std::abs((filter.estimate() / static_cast<double>(keys)) - 1) < allowed;
+  };
+  constexpr std::uint64_t odd_blocks = 2001;
+  const std::uint64_t block_bits = TestType({.bits = 1}).bits();
+  const std::uint64_t blocks = ((odd_blocks * 512) / block_bits) | 1;
+  TestType filter = folded(laws::filled(TestType({.bits = blocks * block_bits}), numbers(count)), 2);
+  CHECK(is_near(filter, count));
+
+  filter.merge(laws::filled(TestType(filter.options()), numbers(count, count / 2)));
+  CHECK(is_near(deserialize<TestType>(serialize(filter)), count + (count / 2)));
+}
+
 TEST_CASE("Each new cell of a fold takes just the old cells that overlap it") {
   for (std::uint32_t before = 1; before < 40; ++before) {
     for (std::uint32_t after = 1; after <= before; ++after) {

@@ -158,10 +158,9 @@ class BloomFilter : public KeyedSketch<BloomFilter<Key, H, Layout, Allocator>, K
 
   /// Makes the table `factor` times smaller, rounded up to whole blocks, and frees the old one. No key is
   /// lost, and the rate rises. If the factor divides the number of blocks, the result is exactly the filter
-  /// that was built at that size. If not, some keys are put in two blocks, so that `false_positive_rate()`
-  /// and `estimate()` are those of up to about 1 + 1 / `factor` times as many keys. Afterwards `options()`
-  /// gives `bits` and `hashes`. Throws std::invalid_argument, changing nothing, unless the factor is from 1
-  /// to the number of blocks.
+  /// that was built at that size. If not, some keys are put in two blocks, so that the rate is that of up to
+  /// about 1 + 1 / `factor` times as many keys. Afterwards `options()` gives `bits` and `hashes`. Throws
+  /// std::invalid_argument, changing nothing, unless the factor is from 1 to the number of blocks.
   void fold(CountSetting factor) {
     this->state().fold(detail::bloom::blocks_after_fold<Blocks>(this->state().parameters().geometry, factor));
   }

@@ -116,7 +116,7 @@ class State {
   }
 
   [[nodiscard]] std::uint64_t fold_factor(double rate) const {
-    return largest_fold_factor<Layout>(table_.data(), parameters_.geometry, fill().estimate(), rate);
+    return largest_fold_factor<Layout>(table_.data(), parameters_.geometry, fill().apparent_keys(), rate);
   }
 
   [[nodiscard]] Fill<Layout> fill() const {
