@@ -153,6 +153,27 @@ ROUGHLY_INLINE void for_each_chunk(Isa, const HashBatch batch, Visit visit) {
   }
 }
 
+/// Calls `visit(first, hashes)` for each vector of a batch that is too short to pay for whole chunks. The
+/// lanes past its end hold no key's hash.
+template <class Isa, class Visit>
+ROUGHLY_INLINE void for_each_hash_vector(Isa, const HashBatch batch, Visit visit) {
+  using Words = VecOf<Isa, std::uint64_t>;
+  ROUGHLY_ASSERT(batch.finish != Finish::fast_mix);
+  const auto finish = [&](std::size_t first, const Words& words) ROUGHLY_KERNEL {
+    visit(first, batch.finish == Finish::mix ? mix(words ^ Words(batch.seed)) : words);
+  };
+  const std::size_t whole = batch.size - (batch.size % Words::lanes);
+  ROUGHLY_UNROLL_BY(2)
+  for (std::size_t first = 0; first < whole; first += Words::lanes) {
+    finish(first, Words::load(batch.word_at(first)));
+  }
+  if (whole < batch.size) {
+    Words last;
+    load_first(last, batch.word_at(whole), batch.size - whole);
+    finish(whole, last);
+  }
+}
+
 /// The hashes of the chunk that starts at key `first`: in the batch itself if they are complete there, and
 /// else in `buffer`, which has room for a chunk. The last chunk is padded with repeats of its first hash.
 ///
@@ -189,6 +210,19 @@ ROUGHLY_INLINE const std::byte* chunk_of_hashes(Isa, const HashBatch& batch, std
     return words;
   }
   return reinterpret_cast<const std::byte*>(buffer);
+}
+
+/// Sets `found[i]` to whether bit i of `absent` is clear, for `count` keys of a chunk.
+ROUGHLY_INLINE void write_answers(std::uint32_t absent, std::size_t count, bool* found) {
+  std::size_t key = 0;
+  for (; key + 8 <= count; key += 8) {
+    // The product has the eight bits in every byte, and each byte keeps its own.
+    const std::uint64_t own = (((~absent >> key) & 0xff) * 0x0101'0101'0101'0101ULL) & 0x8040'2010'0804'0201;
+    store_little_endian(found + key, ((own + 0x7f7f'7f7f'7f7f'7f7f) >> 7) & 0x0101'0101'0101'0101);
+  }
+  for (; key < count; ++key) {
+    found[key] = ((absent >> key) & 1) == 0;
+  }
 }
 
 /// Writes out the hashes of a batch. `out` has room for whole chunks.

@@ -37,16 +37,29 @@ struct PipelineStep {
   std::size_t count;  ///< The number of keys, which is less than chunk_size only at the end of the batch.
   std::uint32_t round;
 
-  /// Fills in the fields of all the keys, a vector at a time. `hashes` holds a whole chunk.
+  /// Fills in the fields of a vector of keys, from `key` on. `hashes` holds the whole chunk.
   template <class Words, class Locate>
-  ROUGHLY_INLINE void locate_all(const std::byte* hashes, const Locate& locate) {
-    const std::uint32_t this_round = round;
-    ROUGHLY_UNROLL_BY(2)
+  ROUGHLY_INLINE void locate_from(std::size_t key, const std::byte* hashes, const Locate& locate) {
+    const auto located = locate(Words::load(hashes + (key * sizeof(std::uint64_t))));
+    ROUGHLY_UNROLL
+    for (std::size_t field = 0; field < FieldCount; ++field) {
+      located[field].store(&fields[field][key]);
+    }
+  }
+
+  /// Fills in all the fields, and touches all the keys of `due`, which is a whole chunk. Taking a vector of
+  /// each in turn lets the arithmetic run while the loads wait.
+  template <class Words, class Locate, class Touch>
+  ROUGHLY_INLINE void locate_and_touch(const std::byte* hashes, const Locate& locate, const PipelineStep& due,
+                                       Touch& touch) {
+    const std::size_t due_first = due.first;
+    const std::uint32_t due_round = due.round;
+    ROUGHLY_UNROLL_BY(1)
     for (std::size_t key = 0; key < chunk_size; key += Words::lanes) {
-      const auto located = locate(Words::load(hashes + (key * sizeof(std::uint64_t))), this_round);
+      locate_from<Words>(key, hashes, locate);
       ROUGHLY_UNROLL
-      for (std::size_t field = 0; field < FieldCount; ++field) {
-        located[field].store(&fields[field][key]);
+      for (std::size_t lane = 0; lane < Words::lanes; ++lane) {
+        touch(due_first + key + lane, due_round, due.fields_of(key + lane));
       }
     }
   }
@@ -104,6 +117,7 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch batch, std::span<const
 
   for (std::size_t turn = 0; turn < steps + lag; ++turn) {
     Step& next = ring[turn % ring_size];
+    const Step& due = ring[(turn - min_of(turn, lag)) % ring_size];
     next.count = 0;
     if (turn < steps) [[likely]] {
       if (round == 0) {
@@ -115,26 +129,27 @@ ROUGHLY_INLINE void run_pipeline(Isa isa, const HashBatch batch, std::span<const
       next.first = first;
       next.count = min_of(chunk_size, batch.size - first);
       next.round = round;
-      next.template locate_all<Words>(hashes, locate);
+      const auto in_round = [&locate, round](const Words& some)
+                                ROUGHLY_KERNEL { return locate(some, round); };
       if (++round == rounds) {
         round = 0;
         first += chunk_size;
       }
+      if constexpr (!is_fallback<Isa>) {
+        if (!prefetching && turn > 0 && due.count == chunk_size) [[likely]] {
+          next.template locate_and_touch<Words>(hashes, in_round, due, touch);
+          continue;
+        }
+      }
+      ROUGHLY_UNROLL_BY(1)
+      for (std::size_t key = 0; key < chunk_size; key += Words::lanes) {
+        next.template locate_from<Words>(key, hashes, in_round);
+      }
     }
 
-    const Step& due = ring[(turn - min_of(turn, lag)) % ring_size];
     const std::size_t due_count = turn < lag ? 0 : due.count;
     const std::size_t due_first = due.first;
     const std::uint32_t due_round = due.round;
-    if constexpr (!is_fallback<Isa>) {
-      if (due_count == chunk_size && !prefetching) [[likely]] {
-        ROUGHLY_UNROLL_BY(4)
-        for (std::size_t key = 0; key < chunk_size; ++key) {
-          touch(due_first + key, due_round, due.fields_of(key));
-        }
-        continue;
-      }
-    }
     // Prefetches go out between the touches, since a burst of them would fill the queue and stall.
     const Step& ahead = next.count != 0 ? next : due;
     for (std::size_t key = 0; key < due_count; ++key) {

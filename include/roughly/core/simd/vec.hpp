@@ -228,6 +228,15 @@ ROUGHLY_INLINE auto as_lanes_of(const Vec<T, N>& a) {
   return Vec<To, N * sizeof(T) / sizeof(To)>::load(&a.native);
 }
 
+/// Takes the lower of the two in each half of each lane. Only AVX-512 has a minimum of whole words, so this
+/// is quicker where it will do as well.
+template <std::size_t N>
+ROUGHLY_INLINE Vec<std::uint64_t, N> min_of_halves(const Vec<std::uint64_t, N>& a,
+                                                   const Vec<std::uint64_t, N>& b) {
+  static_assert(N > 1, "a plain word is quicker as a whole");
+  return as_lanes_of<std::uint64_t>(min_of(as_lanes_of<std::uint32_t>(a), as_lanes_of<std::uint32_t>(b)));
+}
+
 template <class T, std::size_t N>
 ROUGHLY_INLINE T sum_of_lanes(const Vec<T, N>& a) {
   T sum = 0;

@@ -69,6 +69,13 @@ inline constexpr int current_rounding = 4;
   return Words4::load(&product);
 }
 
+/// Clang makes this a comparison and a blend where the lanes were integers before.
+[[ROUGHLY_AVX2]] inline Vec<double, 4> min_of(const Vec<double, 4>& a, const Vec<double, 4>& b) {
+  Vec<double, 4> result;
+  result.native = __builtin_ia32_minpd256(a.native, b.native);
+  return result;
+}
+
 /// One multiplication of 32-bit lanes gives both of the crossed products, as far as they count.
 template <std::uint64_t Factor>
 [[ROUGHLY_AVX2]] inline Words4 multiply_by(const Words4& a) {

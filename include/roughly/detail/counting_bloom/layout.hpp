@@ -134,10 +134,7 @@ struct Layout {
     if constexpr (Words::lanes == 1) {
       return min_of(counters & chosen, ones);
     } else {
-      // Only AVX-512 has a minimum of whole words. That of half words does as well, since no counter spans
-      // two.
-      return as_lanes_of<std::uint64_t>(
-          min_of(as_lanes_of<std::uint32_t>(counters & chosen), as_lanes_of<std::uint32_t>(ones)));
+      return min_of_halves(counters & chosen, ones);  // No counter spans two halves.
     }
   }
 

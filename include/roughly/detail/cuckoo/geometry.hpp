@@ -15,6 +15,7 @@
 #include "roughly/core/base/assert.hpp"
 #include "roughly/core/base/errors.hpp"
 #include "roughly/core/filter_target.hpp"
+#include "roughly/core/simd/vec.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::cuckoo {
 
@@ -151,7 +152,11 @@ struct Geometry {
   [[nodiscard]] ROUGHLY_INLINE Word other_pair(const Word& pair, const Word& fingerprint) const {
     const Word spread = multiply_halves(multiply_halves(fingerprint, fingerprint), Word(golden_step >> 32));
     const Word difference = (multiply_halves(spread, Word(pairs)) >> 32) - pair;
-    return min_of(difference, difference + Word(pairs));
+    if constexpr (sizeof(Word) == sizeof(std::uint64_t)) {
+      return min_of(difference, difference + Word(pairs));
+    } else {
+      return min_of_halves(difference, difference + Word(pairs));  // Only its low half is used.
+    }
   }
 
   template <class Word>

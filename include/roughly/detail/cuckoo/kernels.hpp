@@ -11,6 +11,7 @@
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
 #include "roughly/core/batch/pipeline.hpp"
+#include "roughly/core/simd/code_size.hpp"
 #include "roughly/core/simd/dispatch.hpp"
 #include "roughly/detail/cuckoo/buckets.hpp"
 #include "roughly/detail/cuckoo/eviction.hpp"
@@ -56,61 +57,97 @@ void touch_places_prefetching_evictions(const Geometry& geometry, std::span<std:
   }
 }
 
-/// Answers for up to `Block` keys in three passes: where their buckets are, the words there, and whether
-/// those hold the fingerprints. A bucket is `Parts` words.
-template <std::size_t Parts, std::size_t Block, class Isa>
-ROUGHLY_INLINE void find_block(Isa isa, const Geometry& geometry, const std::byte* table,
-                               const HashBatch& keys, bool* found) {
-  using Words = VecOf<Isa, std::uint64_t>;
-  // Row `2 * part + side` is for that word of each key's left (0) or right (1) bucket. To save stack, rows 0
-  // and 1 first hold the buckets' offsets.
-  alignas(cache_line) std::array<std::array<std::uint64_t, Block>, 2 * Parts> words;
-  // This holds each key's fingerprint in every slot of a word, and in the end the slots that matched it.
-  alignas(cache_line) std::array<std::uint64_t, Block> sought;
-  const auto bit_of = [&](std::size_t side, std::size_t part) ROUGHLY_KERNEL {
-    return (side * geometry.right_shift) + (part * (bucket_slots / Parts) * geometry.bits);
-  };
-  const auto for_each_word = [](auto visit) ROUGHLY_KERNEL {
-    ROUGHLY_UNROLL
-    for (std::size_t word = 2 * Parts; word > 0; --word) {
-      visit(word - 1, (word - 1) % 2, (word - 1) / 2);
-    }
-  };
+/// The query of a chunk of keys, in three steps that each take one vector of them. A bucket is `Parts` words.
+template <class Words, std::size_t Parts>
+class ChunkQuery {
+ public:
+  /// Works out where the keys' buckets are.
+  ROUGHLY_INLINE void locate(const Geometry& geometry, std::size_t at, const Words& hashes) {
+    const PlaceOf<Words> place = geometry.locate(hashes);
+    place.left.store(&words_[0][at]);
+    place.right.store(&words_[1][at]);
+    // At least two slots fit a word, so a fingerprint is within its low half.
+    (multiply_halves(place.fingerprint, Words(geometry.low_bits)) +
+     (multiply_halves(place.fingerprint, Words(geometry.low_bits >> 32)) << 32))
+        .store(&sought_[at]);
+  }
 
-  for_each_chunk(isa, keys, [&](std::size_t first, std::size_t, const HashChunk<Isa>& hashes) ROUGHLY_KERNEL {
+  /// Reads the words of those buckets. It counts down, so that the rows with the offsets are overwritten
+  /// last.
+  ROUGHLY_INLINE void fetch(const Geometry& geometry, std::size_t at, const std::byte* table) {
     ROUGHLY_UNROLL
-    for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
-      const std::size_t at = first + (i * Words::lanes);
-      const PlaceOf<Words> place = geometry.locate(hashes[i]);
-      place.left.store(&words[0][at]);
-      place.right.store(&words[1][at]);
-      (place.fingerprint * Words(geometry.low_bits)).store(&sought[at]);
-    }
-  });
-
-  // for_each_word counts down, so that the rows with the offsets are overwritten last.
-  constexpr std::size_t group = 8;
-  const std::size_t size = keys.size;
-  for (std::size_t first = 0; first < size; first += group) {
-    ROUGHLY_UNROLL
-    for (std::size_t at = first; at < first + group; ++at) {
-      for_each_word([&](std::size_t word, std::size_t side, std::size_t part) ROUGHLY_KERNEL {
-        words[word][at] = in_register(load_little_endian<std::uint64_t>(
-            table + words[side][at] + (part == 0 ? 0 : bit_of(side, part) / 8)));
-      });
+    for (std::size_t key = at; key < at + Words::lanes; ++key) {
+      ROUGHLY_UNROLL
+      for (std::size_t later = 1; later <= rows; ++later) {
+        const std::size_t row = rows - later;
+        words_[row][key] = in_register(load_little_endian<std::uint64_t>(
+            table + words_[row % 2][key] + (row < 2 ? 0 : bit_of(geometry, row) / 8)));
+      }
     }
   }
 
-  for (std::size_t at = 0; at < size; at += Words::lanes) {
+  /// A mask of the keys whose fingerprints are in none of those words.
+  [[nodiscard]] ROUGHLY_INLINE std::uint64_t absent(const Geometry& geometry, std::size_t at) const {
     Words zero_slots;
-    for_each_word([&](std::size_t word, std::size_t side, std::size_t part) ROUGHLY_KERNEL {
-      const Words difference = (Words::load(&words[word][at]) >> narrow_cast<int>(bit_of(side, part) % 8)) ^
-                               Words::load(&sought[at]);
+    ROUGHLY_UNROLL
+    for (std::size_t row = 0; row < rows; ++row) {
+      const Words difference =
+          (Words::load(&words_[row][at]) >> narrow_cast<int>(bit_of(geometry, row) % 8)) ^
+          Words::load(&sought_[at]);
       zero_slots = zero_slots | ((difference - Words(geometry.low_bits)) & ~difference);
-    });
-    (zero_slots & Words(geometry.high_bits)).store(&sought[at]);
+    }
+    return lanes_at_most(zero_slots & Words(geometry.high_bits), Words());
   }
-  generate_each(std::span(found, size), [&](std::size_t at) ROUGHLY_KERNEL { return sought[at] != 0; });
+
+ private:
+  static constexpr std::size_t rows = 2 * Parts;
+
+  /// The bit at which a row's word starts, counted from the first byte of its bucket.
+  ROUGHLY_INLINE static std::size_t bit_of(const Geometry& geometry, std::size_t row) {
+    return (row % 2 * geometry.right_shift) + (row / 2 * (bucket_slots / Parts) * geometry.bits);
+  }
+
+  /// Row `2 * part + side` is for that word of each key's left (0) or right (1) bucket. Rows 0 and 1 first
+  /// hold the buckets' offsets.
+  alignas(cache_line) std::array<std::array<std::uint64_t, chunk_size>, rows> words_;
+  /// This holds each key's fingerprint in every slot of a word.
+  std::array<std::uint64_t, chunk_size> sought_;
+};
+
+/// Each turn locates one chunk, fetches the one before, and answers the one before that. Taking them in turn,
+/// a vector at a time, lets the arithmetic run while the loads wait.
+template <std::size_t Parts, class Isa>
+ROUGHLY_INLINE void find_chunks(Isa isa, const Geometry& geometry, const std::byte* table,
+                                const HashBatch batch, bool* found) {
+  using Words = VecOf<Isa, std::uint64_t>;
+  constexpr std::size_t ring_size = 4;
+  std::array<ChunkQuery<Words, Parts>, ring_size> ring;
+  alignas(cache_line) std::array<std::uint64_t, chunk_size> buffer;
+  const std::size_t chunks = (batch.size + chunk_size - 1) / chunk_size;
+  for (std::size_t turn = 0; turn < chunks + 2; ++turn) {
+    const bool locates = turn < chunks;
+    const bool fetches = turn >= 1 && turn <= chunks;
+    const std::byte* const hashes =
+        locates ? chunk_of_hashes(isa, batch, turn * chunk_size, buffer.data()) : nullptr;
+    std::uint64_t absent = 0;
+    ROUGHLY_UNROLL_BY(1)
+    for (std::size_t at = 0; at < chunk_size; at += Words::lanes) {
+      if (fetches) [[likely]] {
+        ring[(turn - 1) % ring_size].fetch(geometry, at, table);
+      }
+      if (locates) [[likely]] {
+        ring[turn % ring_size].locate(geometry, at, Words::load(hashes + (at * sizeof(std::uint64_t))));
+      }
+      if (turn >= 2) [[likely]] {
+        absent |= ring[(turn - 2) % ring_size].absent(geometry, at) << at;
+      }
+    }
+    if (turn >= 2) [[likely]] {
+      const std::size_t first = (turn - 2) * chunk_size;
+      write_answers(narrow_cast<std::uint32_t>(absent), min_of(chunk_size, batch.size - first),
+                    found + first);
+    }
+  }
 }
 
 /// Answers a batch from a table that is in the cache, where the work and not the memory is the limit.
@@ -118,12 +155,8 @@ template <class Byte>
 void find_in_cache(const Geometry& geometry, const Byte* table, const HashBatch& batch, bool* found) {
   ROUGHLY_ASSERT(geometry.slots_per_word() > 1);
   const auto run = [&]<std::size_t Parts>(std::integral_constant<std::size_t, Parts>) {
-    dispatch([geometry, table, &batch, found](auto isa) ROUGHLY_KERNEL {
-      constexpr std::size_t block = 8 * chunk_size / Parts;
-      for (std::size_t first = 0; first < batch.size; first += block) {
-        find_block<Parts, block>(isa, geometry, table, batch.slice(first, block), found + first);
-      }
-    });
+    dispatch([geometry, table, &batch, found](auto isa)
+                 ROUGHLY_KERNEL { find_chunks<Parts>(isa, geometry, table, batch, found); });
   };
   geometry.is_narrow() ? run(std::integral_constant<std::size_t, 1>{})
                        : run(std::integral_constant<std::size_t, 2>{});

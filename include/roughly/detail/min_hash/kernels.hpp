@@ -10,6 +10,7 @@
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
 #include "roughly/core/simd/dispatch.hpp"
+#include "roughly/core/simd/lane_choice.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::min_hash {
 
@@ -33,7 +34,7 @@ inline std::uint32_t multiplier_of(std::size_t slot) {
 /// The 32 bits of a hash from which its offers to open slots are made.
 template <class Word>
 ROUGHLY_INLINE Word filler_of(const Word& hash) {
-  return (hash * Word(golden_step)) >> 32;
+  return multiply_by<golden_step>(hash) >> 32;
 }
 
 /// Counts the slots that are not open.
@@ -90,6 +91,17 @@ ROUGHLY_INLINE void least_offers(Isa, const std::uint32_t* multipliers,
   }
 }
 
+/// The lower of a slot and an offer that has the bit `open_slot`. The high half of an open slot is that of
+/// the offer or all ones, so it can be compared in halves.
+template <class Words>
+ROUGHLY_INLINE Words lowered_if_open(const Words& slots, const Words& offers) {
+  if constexpr (Words::lanes == Avx2::lanes<std::uint64_t>) {
+    return choose_lanes(slots, min_of_halves(slots, offers), slots);
+  } else {
+    return min_of(slots, offers);
+  }
+}
+
 /// Makes the keys' offers to every slot. There is at least one key.
 template <class Isa>
 ROUGHLY_INLINE void fill_all_slots(Isa isa, std::span<std::uint64_t> slots,
@@ -109,7 +121,7 @@ ROUGHLY_INLINE void fill_all_slots(Isa isa, std::span<std::uint64_t> slots,
     least_offers<group>(isa, multipliers, fillers, offers.data());
     const auto lower = [&]<class Words>(std::size_t at, Words offer) ROUGHLY_KERNEL {
       load_widened(offer, &offers[at]);
-      min_of(Words::load(&slots[first + at]), offer | Words(open_slot)).store(&slots[first + at]);
+      lowered_if_open(Words::load(&slots[first + at]), offer | Words(open_slot)).store(&slots[first + at]);
     };
     if (first + group <= slots.size()) {
       for_each_vector<std::uint64_t>(isa, group, lower);

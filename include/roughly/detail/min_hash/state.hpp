@@ -284,17 +284,12 @@ class State {
     alignas(cache_line) std::array<std::uint64_t, few> offsets;
     alignas(cache_line) std::array<std::uint64_t, few> values;
     alignas(cache_line) std::array<std::uint64_t, few> fillers;
-    for_each_chunk(isa, keys,
-                   [&](std::size_t first, std::size_t, const HashChunk<Isa>& chunk) ROUGHLY_KERNEL {
-                     ROUGHLY_UNROLL
-                     for (std::size_t i = 0; i < chunk_vectors<Isa>; ++i) {
-                       const std::size_t at = first + (i * Isa::template lanes<std::uint64_t>);
-                       const auto place = locate(chunk[i], narrow_cast<std::uint32_t>(all.size()));
-                       filler_of(chunk[i]).store(&fillers[at]);
-                       place[0].store(&offsets[at]);
-                       place[1].store(&values[at]);
-                     }
-                   });
+    for_each_hash_vector(isa, keys, [&](std::size_t at, const auto& hashes) ROUGHLY_KERNEL {
+      const auto place = locate(hashes, narrow_cast<std::uint32_t>(all.size()));
+      filler_of(hashes).store(&fillers[at]);
+      place[0].store(&offsets[at]);
+      place[1].store(&values[at]);
+    });
     if (!complete()) {
       fill_all_slots(isa, all, {fillers.data(), keys.size});
     }

@@ -151,7 +151,9 @@ ROUGHLY_INLINE void substitute_back(const Part& part, const Layer& layer, std::b
     for (int slot = step_slots - 1; slot >= 0; --slot) {
       ROUGHLY_UNROLL
       for (std::size_t column = 0; column < group; ++column) {
-        const auto value = narrow_cast<std::uint64_t>(std::popcount(values[column] & rows[slot]) & 1);
+        // Clang would otherwise count the bits in a vector, which takes twice as long.
+        const auto value =
+            narrow_cast<std::uint64_t>(std::popcount(in_register(values[column] & rows[slot])) & 1);
         values[column] |= value << (top_bit - slot);
       }
     }

@@ -264,19 +264,6 @@ class ChunkOfEquations {
   std::uint32_t bumped_;  ///< A bit for each key.
 };
 
-/// Sets `found[i]` to whether bit i of `absent` is clear, for `count` keys.
-ROUGHLY_INLINE void write_answers(std::uint32_t absent, std::size_t count, bool* found) {
-  std::size_t key = 0;
-  for (; key + 8 <= count; key += 8) {
-    // The product has the eight bits in every byte, and each byte keeps its own.
-    const std::uint64_t own = (((~absent >> key) & 0xff) * 0x0101'0101'0101'0101ULL) & 0x8040'2010'0804'0201;
-    store_little_endian(found + key, ((own + 0x7f7f'7f7f'7f7f'7f7f) >> 7) & 0x0101'0101'0101'0101);
-  }
-  for (; key < count; ++key) {
-    found[key] = ((absent >> key) & 1) == 0;
-  }
-}
-
 /// Each turn locates one chunk, and checks an earlier one, whose cache lines have arrived meanwhile.
 template <class Answer>
 void contains(const Layer& layer, const std::byte* table, const HashBatch& batch, Answer* found) {
