@@ -76,8 +76,8 @@ class ExponentialHistogram
 
   /// Adds a value. Throws InvalidValue, changing nothing, if it is not finite or the total would pass 2^64
   /// - 1.
-  void insert(Value value) {
-    if (!try_insert(value)) [[unlikely]] {
+  inline void insert(Value value) {  // Without `inline`, clang makes this a call, which doubles its time.
+    if (!this->saved_state().insert(value)) [[unlikely]] {
       refuse(value, 1);
     }
   }
@@ -90,7 +90,7 @@ class ExponentialHistogram
   }
 
   /// As `insert`, but returns false where that throws InvalidValue.
-  [[nodiscard]] bool try_insert(Value value) { return this->saved_state().insert(value); }
+  [[nodiscard]] inline bool try_insert(Value value) { return this->saved_state().insert(value); }
 
   /// As `insert`, but returns false where that throws InvalidValue.
   template <std::integral Count>

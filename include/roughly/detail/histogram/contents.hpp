@@ -1,6 +1,7 @@
 #pragma once
 // All that a histogram holds, as plain values: what is saved, and what an import must supply.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -74,20 +75,19 @@ void coarsen(List& cells, const Grid<Value>& from, const Grid<Value>& to) {
 template <class Allocator>
 Cells<Allocator> added(std::span<const Cell> first, std::span<const Cell> second,
                        const Allocator& allocator) {
-  Cells<Allocator> sum(allocator);
-  sum.reserve(first.size() + second.size());
+  Cells<Allocator> sum(first.size() + second.size(), allocator);
+  auto end = sum.begin();
   auto next = second.begin();
   for (Cell cell : first) {
-    for (; next != second.end() && next->key <= cell.key; ++next) {
-      if (next->key == cell.key) {
-        cell.count += next->count;
-      } else {
-        sum.push_back(*next);
-      }
+    for (; next != second.end() && next->key < cell.key; ++next) {
+      *end++ = *next;
     }
-    sum.push_back(cell);
+    if (next != second.end() && next->key == cell.key) {
+      cell.count += next++->count;
+    }
+    *end++ = cell;
   }
-  sum.insert(sum.end(), next, second.end());
+  sum.erase(std::copy(next, second.end(), end), sum.end());
   return sum;
 }
 

@@ -138,18 +138,21 @@ class Counts {
     }
     tidy(rules);
     Windows<Allocator>& own = own_windows();
-    std::size_t without_counter = 0;
-    std::size_t unoccupied = 0;
-    other.for_each_cell([&](const Cell& cell) {
-      const std::uint64_t* const counter = own.find(cell.key);
-      without_counter += counter == nullptr ? 1U : 0U;
-      unoccupied += counter == nullptr || *counter == 0 ? 1U : 0U;
+    typename Windows<Allocator>::Needs needs;
+    other.for_each_run([&](Key first, std::span<const std::uint64_t> counts) {
+      own.count_needs(first, counts, needs);
+      return true;
     });
-    if (without_counter > own.room_for_recent() || own.occupied() + unoccupied > most_occupied) {
+    // New cells come in order, so the list takes them cheaply. But many of them call for new windows.
+    if (needs.counters > own.room_for_recent() + (own.counters() / 8) ||
+        own.occupied() + needs.cells > most_occupied) {
       return false;
     }
-    own.reserve(without_counter);
-    other.for_each_cell([&](const Cell& cell) { own.add(cell); });
+    own.reserve(needs.counters);
+    other.for_each_run([&](Key first, std::span<const std::uint64_t> counts) {
+      own.add_run(first, counts);
+      return true;
+    });
     return true;
   }
 
@@ -187,9 +190,10 @@ class Counts {
   /// The occupied cells, in memory from `allocator`.
   template <class ListAllocator>
   [[nodiscard]] Cells<ListAllocator> cells(const ListAllocator& allocator) const {
-    Cells<ListAllocator> all(allocator);
-    all.reserve(has_windows() ? windows().counters() : size_);
-    for_each_cell([&](const Cell& cell) { all.push_back(cell); });
+    std::size_t size = 0;
+    for_each_cell([&size](const Cell&) { ++size; });
+    Cells<ListAllocator> all(size, allocator);
+    for_each_cell([next = all.begin()](const Cell& cell) mutable { *next++ = cell; });
     return all;
   }
 

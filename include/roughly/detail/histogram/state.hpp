@@ -75,14 +75,11 @@ class Parts {
       return true;
     }
     const Ordinal ordinal = ordinal_of(value);
-    const Cell cell{.key = grid().key_of(ordinal), .count = weight};
-    // Once so many values have come one at a time, windows are worth their memory.
-    const bool is_busy = weight == 1 && total_ >= Counts<Allocator>::most_words;
-    if (counts_.occupied() >= most_occupied() && !counts_.is_occupied(cell.key)) {
-      replace_counts_within_limit(added(counts_.cells(allocator()), std::span(&cell, 1), allocator()),
-                                  grid());
-    } else if (is_busy || !counts_.try_add_small(cell)) {
-      counts_.add_to_windows(cell, window_rules(grid()));
+    std::uint64_t* const counter = counts_.has_windows() ? counter_for(value) : nullptr;
+    if (counter != nullptr && *counter >= counts_.windows().least_open_count()) [[likely]] {
+      *counter += weight;
+    } else {
+      add_cell({.key = grid().key_of(ordinal), .count = weight});
     }
     total_ += weight;
     widen_extremes(ordinal);
@@ -229,11 +226,31 @@ class Parts {
       return window.covers(key) && try_raise(window.counters[window.place_of(key)],
                                              std::bit_cast<typename Encoding<Value>::Bits>(value));
     } else {
-      const Ordinal ordinal = ordinal_of(value);
-      const Window& window = counts_.windows().window(ordinal >> 63);
-      const Key key = quick_key(value, shift_);
-      return window.covers(key) ? try_raise(window.counters[window.place_of(key)], ordinal)
-                                : ordinal == 0 && try_raise(window.counters[-1], 0);
+      std::uint64_t* const counter = counter_for(value);
+      return counter != nullptr && try_raise(*counter, ordinal_of(value));
+    }
+  }
+
+  /// The counter in the windows for a value of any sign, or null. It is the right one only if it is open.
+  ROUGHLY_INLINE std::uint64_t* counter_for(Value value) {
+    const Ordinal ordinal = ordinal_of(value);
+    const Window& window = counts_.windows().window(ordinal >> 63);
+    if (const Key key = quick_key(value, shift_); window.covers(key)) [[likely]] {
+      ROUGHLY_ASSUME(window.counters != nullptr);
+      return window.counters + window.place_of(key);
+    }
+    return ordinal == 0 ? window.counters - 1 : nullptr;
+  }
+
+  /// Adds to a cell that may have no counter yet.
+  ROUGHLY_OUTLINE void add_cell(const Cell& cell) {
+    // Once so many values have come one at a time, windows are worth their memory.
+    const bool is_busy = cell.count == 1 && total_ >= Counts<Allocator>::most_words;
+    if (counts_.occupied() >= most_occupied() && !counts_.is_occupied(cell.key)) {
+      replace_counts_within_limit(added(counts_.cells(allocator()), std::span(&cell, 1), allocator()),
+                                  grid());
+    } else if (is_busy || !counts_.try_add_small(cell)) {
+      counts_.add_to_windows(cell, window_rules(grid()));
     }
   }
 

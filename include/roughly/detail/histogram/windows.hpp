@@ -15,6 +15,7 @@
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/base/assert.hpp"
+#include "roughly/core/simd/dispatch.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/histogram/grid.hpp"
 
@@ -171,6 +172,33 @@ class Windows {
     *counter += cell.count;
   }
 
+  /// What adding some counts would take.
+  struct Needs {
+    std::size_t counters = 0;  ///< So many cells have no counter yet.
+    std::size_t cells = 0;     ///< `occupied()` would rise by this.
+  };
+
+  /// Adds to `needs` what a run of consecutive keys would take.
+  void count_needs(Key first, std::span<const std::uint64_t> counts, Needs& needs) {
+    split_run(
+        first, counts, [&](auto counters, auto added) { needs.cells += newly_occupied(counters, added); },
+        [&](const Cell& cell) {
+          const std::uint64_t* const counter = find(cell.key);
+          needs.counters += counter == nullptr ? 1U : 0U;
+          needs.cells += counter == nullptr || *counter == 0 ? 1U : 0U;
+        });
+  }
+
+  /// Adds a run of consecutive keys, which may be one of its own. It allocates as `add` does.
+  void add_run(Key first, std::span<const std::uint64_t> counts) {
+    const auto add_to_window = [this](auto counters, auto added) {
+      occupied_ += newly_occupied(counters, added);
+      combine_lanes<std::uint64_t>(std::as_writable_bytes(counters), std::as_bytes(added),
+                                   [](const auto& a, const auto& b) ROUGHLY_KERNEL { return a + b; });
+    };
+    split_run(first, counts, add_to_window, [this](const Cell& cell) { add(cell); });
+  }
+
   /// Makes room for so many cells that have no counter.
   void reserve(std::size_t cells) {
     if (cells > recent_.capacity() - recent_.size()) {
@@ -255,6 +283,42 @@ class Windows {
  private:
   static auto place_in(Cells<Allocator>& list, Key key) {
     return std::partition_point(list.begin(), list.end(), [key](const Cell& cell) { return cell.key < key; });
+  }
+
+  /// Calls `covered(counters, counts)` for the part of a long run that a window covers, and `other(cell)` for
+  /// each occupied cell of the rest. The keys of a run have one sign.
+  template <class Covered, class Other>
+  void split_run(Key first, std::span<const std::uint64_t> counts, Covered covered, Other other) {
+    const Window& side = window(first >> 63);
+    const Key end = first + static_cast<Key>(counts.size());
+    const Key low = max_of(first, side.first);
+    const Key high = min_of(end, side.first + static_cast<Key>(side.size));
+    const auto visit_cells = [&](Key from, Key to) {
+      for (Key key = from; key < to; ++key) {
+        if (const std::uint64_t count = counts[narrow_cast<std::size_t>(key - first)]; count != 0) {
+          other(Cell{.key = key, .count = count});
+        }
+      }
+    };
+    if (high <= low + 1) {
+      visit_cells(first, end);
+      return;
+    }
+    const auto length = narrow_cast<std::size_t>(high - low);
+    visit_cells(first, low);
+    covered(std::span(side.counters + side.place_of(low), length),
+            counts.subspan(narrow_cast<std::size_t>(low - first), length));
+    visit_cells(high, end);
+  }
+
+  /// How many of the counters are 0 and would not stay so. It does not count where `occupied()` may be low.
+  [[nodiscard]] std::size_t newly_occupied(std::span<const std::uint64_t> counters,
+                                           std::span<const std::uint64_t> added) const {
+    std::size_t cells = 0;
+    for (std::size_t place = 0; least_open_count_ != 0 && place < counters.size(); ++place) {
+      cells += std::size_t{counters[place] == 0} & std::size_t{added[place] != 0};
+    }
+    return cells;
   }
 
   void point_at_counters() {
