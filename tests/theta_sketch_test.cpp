@@ -313,7 +313,7 @@ TEST_CASE("An empty set differs from one that the sample missed") {
   CHECK(missed.estimate() == 0);
   CHECK(missed.bounds().lower == 0);
   CHECK_THAT(missed.bounds().upper, WithinRel(-std::log(0.025) * 1e9, 1e-4));
-  CHECK(missed.containment(some) == 0.5);
+  CHECK(std::isnan(missed.containment(some)));
   CHECK(missed.containment_bounds(some) == Interval<double>{0, 1});
   CHECK(missed.similarity_bounds(some) == Interval<double>{0, 1});
 }

@@ -144,7 +144,7 @@ class ThetaSketch
   }
 
   /// The Jaccard similarity, which is the size of the intersection over that of the union. It is 1 for two
-  /// empty sets. If neither has a hash in the common sample it is 0.5, with bounds of 0 and 1.
+  /// empty sets. If neither has a hash in the common sample it is NaN, with bounds of 0 and 1.
   [[nodiscard]] double similarity(const ThetaSketch& other) const {
     return this->state().similarity(checked("compare", other)).estimate();
   }
@@ -155,7 +155,7 @@ class ThetaSketch
   }
 
   /// The share of this set's keys that `other` has too. It is 1 if this set is empty. If this set has no hash
-  /// in the common sample it is 0.5, with bounds of 0 and 1.
+  /// in the common sample it is NaN, with bounds of 0 and 1.
   [[nodiscard]] double containment(const ThetaSketch& other) const {
     return this->state().containment(checked("compare", other)).estimate();
   }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/detail/statistics/binomial.hpp"
@@ -18,10 +19,10 @@ struct Ratio {
   std::uint64_t theta = max_theta;
 
   /// It is 1 if the whole is known to be empty. If the sample merely missed it, nothing is known, and the
-  /// answer is the middle of the bounds, as in DataSketches.
+  /// answer is NaN, as a MinHash's is.
   [[nodiscard]] double estimate() const {
     if (whole == 0) {
-      return theta == max_theta ? 1 : 0.5;
+      return theta == max_theta ? 1 : std::numeric_limits<double>::quiet_NaN();
     }
     return static_cast<double>(part) / static_cast<double>(whole);
   }
