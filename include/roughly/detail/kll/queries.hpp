@@ -82,7 +82,7 @@ class QuantileFunction {
         return selector_->at_rank(rank);
       }
     }
-    const auto is_before = [rank](const Ranked<Handle>& entry) { return entry.rank < rank; };
+    const auto is_before = [rank](const Ranked<Handle>& entry) { return rank > entry.rank; };
     return std::partition_point(ranked_.begin(), ranked_.end(), is_before)->item;
   }
 
