@@ -73,11 +73,12 @@ class RegisterEncoder {
         return nullptr;
       }
       if constexpr (Family::flag_bits == 0) {
-        ROUGHLY_UNROLL
-        for (std::size_t i = 1; i <= 4; ++i) {
-          --next;
-          put_head_or_escape(*next, *next, states[4 - i], stream);
-        }
+        // GCC would not unroll a loop here, and would then keep the states in memory.
+        next -= 4;
+        put_head_or_escape(next[3], next[3], states[3], stream);
+        put_head_or_escape(next[2], next[2], states[2], stream);
+        put_head_or_escape(next[1], next[1], states[1], stream);
+        put_head_or_escape(next[0], next[0], states[0], stream);
       } else {
         put_with_flags(*--next, states, stream);
       }
@@ -173,11 +174,11 @@ class RegisterDecoder {
     const rans::Word* const end = words.data() + words.size();
     for (Register* next = registers.data(); next != registers.data() + registers.size() && stream <= end;) {
       if constexpr (Family::flag_bits == 0) {
-        ROUGHLY_UNROLL
-        for (std::size_t i = 0; i < 4; ++i) {
-          const std::size_t head = take_head(states[i], stream);
-          *next++ = head == escape_head ? take_escaped(stream) : narrow_cast<Register>(head);
-        }
+        // GCC would not unroll a loop here, and would then keep the states in memory.
+        *next++ = take_without_flags(states[0], stream);
+        *next++ = take_without_flags(states[1], stream);
+        *next++ = take_without_flags(states[2], stream);
+        *next++ = take_without_flags(states[3], stream);
       } else {
         *next++ = take_with_flags(states, stream);
       }
@@ -215,6 +216,14 @@ class RegisterDecoder {
     }
     // A word that is too large for a register gives one that no key can, which the caller refuses.
     return narrow_cast<Register>(min_of<std::uint64_t>(value, largest<Register>));
+  }
+
+  ROUGHLY_INLINE Register take_without_flags(std::uint64_t& state, const rans::Word*& stream) const {
+    const std::size_t head = take_head(state, stream);
+    if (head == escape_head) [[unlikely]] {
+      return take_escaped(stream);
+    }
+    return narrow_cast<Register>(head);
   }
 
   ROUGHLY_INLINE Register take_with_flags(CoderStates& states, const rans::Word*& stream) const {

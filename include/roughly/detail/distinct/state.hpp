@@ -214,7 +214,7 @@ class State {
 
  private:
   /// Counters of up to this many tokens each are merged into no more memory than the result needs.
-  static constexpr std::size_t few_tokens = set_room(2 * most_filled_slots);
+  static constexpr std::size_t few_tokens = set_room(2 * longest_list);
 
   /// An empty counter that can take this one's place. It has the same full precision and allocator.
   [[nodiscard]] State empty_at(int present_precision) const {

@@ -3,7 +3,7 @@
 // counters, most of which see a few keys, so each form is the smallest that is still quick:
 //
 //   up to 2 tokens    a list in the object itself
-//   up to 16 tokens   a list in a block
+//   up to 32 tokens   a list in a block
 //   more tokens       a hash set in a block
 //   registers         an array in a block
 //
@@ -318,10 +318,9 @@ class Storage {
   /// `offer(token, held, may_add)` returns whether the token was absent.
   template <class TokenAt, class Offer>
   ROUGHLY_INLINE std::size_t offer_each(std::size_t count, TokenAt token_at, Offer offer) {
-    // Only a few slots, which may all be filled, can have room for more than the precision allows.
-    const std::size_t room = slot_count() <= most_filled_slots
-                                 ? min_of(slot_count(), max_tokens())
-                                 : set_room(min_of(size(), most_set_bytes) / sizeof(Token));
+    // Only a list, which may be filled, can have room for more than the precision allows.
+    const std::size_t room = is_list() ? min_of(slot_count(), max_tokens())
+                                       : set_room(min_of(size(), most_set_bytes) / sizeof(Token));
     std::size_t held = number_;
     std::size_t done = 0;
     for (; done < count; ++done) {

@@ -19,27 +19,26 @@ namespace roughly::inline ROUGHLY_NAMESPACE::detail::distinct {
 /// So many tokens take no more room than a pointer to them would.
 inline constexpr std::size_t inline_tokens = 2;
 /// Up to this many slots are a list.
-inline constexpr std::size_t longest_list = 16;
-/// Up to this many slots may all be filled, since even the longest search of them is short.
-inline constexpr std::size_t most_filled_slots = 32;
+inline constexpr std::size_t longest_list = 32;
 
-/// The most tokens that a larger set of so many slots may hold. The free quarter keeps probes short.
+/// The most tokens that a set of so many slots may hold. The free quarter keeps probes short.
 constexpr std::size_t set_room(std::size_t slots) { return slots / 4 * 3; }
 
 /// The most tokens that so many slots may hold, as a list or as a set.
 constexpr std::size_t token_room(std::size_t slots) {
-  return slots <= most_filled_slots ? slots : set_room(slots);
+  return slots <= longest_list ? slots : set_room(slots);
 }
 
 /// The fewest slots that have room for so many tokens.
 constexpr std::size_t token_slots_for(std::size_t tokens) {
-  return std::bit_ceil(tokens <= most_filled_slots ? max_of(tokens, inline_tokens) : (tokens + 2) / 3 * 4);
+  return std::bit_ceil(tokens <= longest_list ? max_of(tokens, inline_tokens) : (tokens + 2) / 3 * 4);
 }
 
 /// Whether a list has the token. Compilers turn each group of comparisons into one, on any CPU with vectors.
 ROUGHLY_INLINE bool list_has(std::span<const Token> list, Token token) {
   constexpr std::size_t group = 4;
   const Token* next = list.data();
+  std::uint64_t found = 0;
   if (list.size() >= group) {
     std::array<Token, group> matches{};
     for (const Token* const end = next + (list.size() / group * group); next != end; next += group) {
@@ -48,16 +47,13 @@ ROUGHLY_INLINE bool list_has(std::span<const Token> list, Token token) {
       }
     }
     const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(matches);
-    if ((words[0] | words[1]) != 0) {
-      return true;
-    }
+    found = words[0] | words[1];
   }
+  // Where a repeat lies cannot be predicted, so there is no early exit.
   for (; next != list.data() + list.size(); ++next) {
-    if (*next == token) {
-      return true;
-    }
+    found |= std::uint64_t{*next == token};
   }
-  return false;
+  return found != 0;
 }
 
 /// Returns whether the token was absent, and in that case puts it at the list's end if `may_add`.
@@ -69,8 +65,8 @@ ROUGHLY_INLINE bool offer_to_list(Token* list, std::size_t length, Token token, 
   return is_absent;
 }
 
-/// Returns whether the token was absent, and in that case adds it if `may_add`, for which a slot must be
-/// free.
+/// Returns whether the token was absent, and in that case adds it if `may_add`. A set always has a
+/// free slot.
 template <class Isa>
 ROUGHLY_INLINE bool offer_to_set(Isa, std::span<Token> slots, Token token, bool may_add) {
   constexpr std::size_t group = 8;
@@ -79,8 +75,7 @@ ROUGHLY_INLINE bool offer_to_set(Isa, std::span<Token> slots, Token token, bool 
   const auto size_bits = narrow_cast<std::size_t>(std::countr_zero(slots.size()));
   const auto home =
       narrow_cast<std::size_t>((token * round_multipliers[size_bits]) >> 32) * group & (slots.size() - 1);
-  std::size_t at = home;
-  do {
+  for (std::size_t at = home;; at = (at + Tokens::lanes) & (slots.size() - 1)) {
     const Tokens held = Tokens::load(&slots[at]);
     if (lanes_at_most(held ^ Tokens(token), Tokens()) != 0) {
       return false;
@@ -92,9 +87,7 @@ ROUGHLY_INLINE bool offer_to_set(Isa, std::span<Token> slots, Token token, bool 
       (held | (Tokens(may_add ? token : 0) & (is_other - Tokens(1)))).store(&slots[at]);
       return true;
     }
-    at = (at + Tokens::lanes) & (slots.size() - 1);
-  } while (at != home);
-  return true;
+  }
 }
 
 /// Calls `visit(span of tokens)` until it has given them all. Listing them takes no branch on each slot.
