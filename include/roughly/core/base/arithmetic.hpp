@@ -50,6 +50,16 @@ ROUGHLY_INLINE T in_register(T value) {
   return value;
 }
 
+/// Keeps clang from splitting a test of this number into a branch on each of its parts, which the CPU may not
+/// be able to predict.
+ROUGHLY_INLINE std::uint64_t tested_whole(std::uint64_t value) {
+#if defined(__clang__)
+  return in_register(value);
+#else
+  return value;
+#endif
+}
+
 /// The same as `min_of`, for numbers of which either is as likely to be the lower. In a loop, clang would
 /// turn `min_of` into a branch that the CPU cannot predict.
 ROUGHLY_INLINE std::uint64_t min_without_branch(std::uint64_t a, std::uint64_t b) {

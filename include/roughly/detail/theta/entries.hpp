@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "roughly/core/base/assert.hpp"
+#include "roughly/core/simd/code_size.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/theta/ordered_table.hpp"
 #include "roughly/detail/theta/sizing.hpp"
@@ -200,9 +201,14 @@ class Entries {
     if (length >= min_of(bare_size(), short_list) || entry == max_theta) [[unlikely]] {
       return false;
     }
+    // In so short a list, loops whose lengths can be predicted beat a binary search and a memmove.
     std::uint64_t* const list = block().data();
-    const std::size_t place = count_below({list, length}, entry);
-    if (place == length || list[place] != entry) {
+    std::size_t place = 0;
+    ROUGHLY_UNROLL_BY(4)
+    for (std::size_t at = 0; at < length; ++at) {
+      place += std::size_t{list[at] < entry};
+    }
+    if (length == 0 || list[min_of(place, length - 1)] != entry) {
       insert_in_bare(place, entry);
     }
     return true;
@@ -359,7 +365,11 @@ class Entries {
     }
     std::uint64_t* const list = block().data();
     gate_ += std::uint64_t{1} << length_shift;
-    std::copy_backward(list + place, list + length, list + length + 1);
+    list[length] = entry;
+    ROUGHLY_UNROLL_BY(4)
+    for (std::size_t at = length; at > 0; --at) {
+      list[at] = list[at - std::size_t{at > place}];
+    }
     list[place] = entry;
   }
 

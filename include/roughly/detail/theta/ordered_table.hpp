@@ -15,6 +15,7 @@
 
 #include "roughly/core/base/assert.hpp"
 #include "roughly/core/simd/lane_choice.hpp"
+#include "roughly/core/simd/scalar_choice.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::theta {
 
@@ -241,7 +242,9 @@ class OrderedTable {
     ROUGHLY_UNROLL
     for (std::size_t from = first; from < stop; ++from) {
       const std::uint64_t entry = all[from];
-      const std::size_t to = max_of(narrow_cast<std::size_t>(multiply_high(entry, scale)), next);
+      std::uint64_t place = multiply_high(entry, scale);
+      replace_if_below(place, next, place, next);
+      const auto to = narrow_cast<std::size_t>(place);
       if (to > from) [[unlikely]] {
         return false;
       }

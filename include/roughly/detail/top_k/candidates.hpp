@@ -122,7 +122,7 @@ class Candidates {
       const Slot head = head_for(tag);
       const Slot slot = head & slot_mask;
       found = table_->equal_(keys_[slot], wanted);
-      if ((head & (std::uint64_t{found} - 1)) >= has_more) [[unlikely]] {
+      if (tested_whole(head & (std::uint64_t{found} - 1)) >= has_more) [[unlikely]] {
         return false;
       }
       entries_[slot].upper += weight * std::uint64_t{found};
