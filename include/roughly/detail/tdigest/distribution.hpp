@@ -114,8 +114,10 @@ class Distribution {
       return q == 0 ? min_ : max_;
     }
     const double rank = q * total_;
-    const double surely_too_little = rank * (1 - 1e-15);
-    std::size_t index = last_index_where([&](std::size_t i) { return end_rank(i - 1) < surely_too_little; });
+    // Ranks are not negative, so their bits are in the same order, and comparing those takes half the time.
+    const auto surely_too_little = std::bit_cast<std::uint64_t>(rank * (1 - 1e-15));
+    std::size_t index = last_index_where(
+        [&](std::size_t i) { return std::bit_cast<std::uint64_t>(ranks_[i - 1]) < surely_too_little; });
     while (index + 1 < size_ && opaque(end_rank(index) / total_) < q) {
       ++index;
     }
