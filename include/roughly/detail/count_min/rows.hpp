@@ -149,31 +149,4 @@ class Rows {
   std::size_t depth_;
 };
 
-/// Adds up the counters of a row, for the loader. A row has fewer than 2^32 of them.
-struct RowSum {
-  /// This is the sum of the counters that have not saturated. It stops at 2^64 - 1.
-  std::uint64_t unsaturated = 0;
-  /// This counts the others, if counters are narrower than the total.
-  std::uint64_t saturated_counters = 0;
-
-  template <class Counter>
-  void add(std::span<const Counter> counters) {
-    dispatch([this, counters](auto) ROUGHLY_KERNEL {
-      // The halves of the counters are added apart, so that neither sum can wrap.
-      std::uint64_t highs = 0;
-      std::uint64_t lows = 0;
-      std::uint64_t stuck = 0;
-      for_each_index<128>(counters.size(), [&](std::size_t index) ROUGHLY_KERNEL {
-        const std::uint64_t count = counters[index];
-        highs += count >> 32;
-        lows += count & low_half;
-        stuck += sizeof(Counter) < sizeof count && count == largest<Counter> ? 1U : 0U;
-      });
-      unsaturated = saturating_add(unsaturated, highs > low_half ? largest<std::uint64_t> : highs << 32);
-      unsaturated = saturating_add(unsaturated, lows - (stuck * largest<Counter>));
-      saturated_counters += stuck;
-    });
-  }
-};
-
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::count_min

@@ -31,6 +31,7 @@
 #include "roughly/core/simd/extremes.hpp"
 #include "roughly/core/storage/table.hpp"
 #include "roughly/detail/count_min/folding.hpp"
+#include "roughly/detail/count_min/loading.hpp"
 #include "roughly/detail/count_min/rows.hpp"
 #include "roughly/detail/count_min/shape.hpp"
 #include "roughly/detail/decay/rescaling.hpp"
@@ -237,16 +238,7 @@ class State {
     State state(shape, allocator);
     state.total_.value = total;
     state.scale_.value = scale;
-    const std::span<Counter> counters = state.table_.overwritable();
-    for (std::size_t first = 0; first < counters.size(); first += shape.width) {
-      const std::span<Counter> row = counters.subspan(first, shape.width);
-      RowSum sum;
-      read_and_check(in, row, cached_piece_bytes / sizeof(Counter), [&](auto part) { sum.add(part); });
-      in.require(sum.saturated_counters == 0 || !scale.has_fraction(),
-                 "a saturated counter has fraction bits");
-      in.require(shape.is_blurred() ? state.is_within_total(row) : state.agrees_with_total(sum),
-                 "the counters of a row do not agree with the total");
-    }
+    read_rows<Counter>(in, state.table_.overwritable(), shape, total, scale);
     return state;
   }
 
@@ -405,25 +397,8 @@ class State {
     }
   }
 
-  /// A row adds up to the total, or to less if it was updated conservatively, rounded or saturated.
-  [[nodiscard]] bool agrees_with_total(const RowSum& row) const {
-    const std::uint64_t sum =
-        saturating_add(row.unsaturated, was_decayed() ? 0 : row.saturated_counters * largest<Counter>);
-    const bool may_fall_short = shape_.conservative || was_decayed() || row.saturated_counters != 0;
-    return total_.value == largest<std::uint64_t> || sum == total_.value ||
-           (sum < total_.value && may_fall_short);
-  }
-
-  /// A blurred row may add up to anything, but only a counter that saturated before a decay is above the
-  /// total.
-  [[nodiscard]] bool is_within_total(std::span<const Counter> row) const {
-    return std::ranges::all_of(row, [this](Counter count) {
-      return count <= total_.value || (is_narrow && count == largest<Counter> && was_decayed());
-    });
-  }
-
-  Table<Counter, Allocator>
-      table_;  ///< It comes first, so that an assignment that fails has changed nothing.
+  /// The table comes first, so that an assignment that fails has changed nothing.
+  Table<Counter, Allocator> table_;
   Shape shape_;
   ResetOnMove<std::uint64_t> total_;  ///< Like the counters, this is a stored count.
   ResetOnMove<decay::Scale> scale_;
