@@ -168,6 +168,26 @@ TEST_CASE("Deep merge trees give the buckets of the whole, and keep the guarante
   }
 }
 
+TEST_CASE("Large parts, weights and a merge with itself give the buckets of the whole") {
+  constexpr std::size_t part_size = 1500;
+  for (const auto& [name, values] : streams(4 * part_size, 3)) {
+    // The second limit is passed in a later merge by some of the streams, so each new cell must be counted.
+    for (const Options& options : std::vector<Options>{{}, {.max_buckets = 400}}) {
+      CAPTURE(name, options.max_buckets.value());
+      Histogram sum = of({values.begin(), values.begin() + part_size}, options);
+      for (auto part = values.begin() + part_size; part != values.end(); part += part_size) {
+        sum.merge(of({part, part + part_size}, options));
+      }
+      CHECK(sum.buckets() == of(values, options).buckets());
+
+      sum.merge(sum);
+      Histogram doubled(options);
+      doubled.insert_many(values, std::vector<int>(values.size(), 2));
+      CHECK(sum.buckets() == doubled.buckets());
+    }
+  }
+}
+
 TEMPLATE_TEST_CASE("The guarantee holds at the ends of buckets, and at the ends of the type", "", double,
                    float) {
   using Type = std::numeric_limits<TestType>;

@@ -8,7 +8,7 @@
 
 #include "roughly/core/base/arguments.hpp"
 #include "roughly/detail/histogram/grid.hpp"
-#include "roughly/detail/histogram/windows.hpp"
+#include "roughly/detail/histogram/placement.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::histogram {
 
