@@ -6,39 +6,42 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "roughly/core/base/arithmetic.hpp"
 #include "roughly/core/simd/dispatch.hpp"
+#include "roughly/detail/bloom/copies.hpp"
 #include "roughly/detail/bloom/sizing.hpp"
 
 namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom {
 
-/// Counts the set bits, the patterns that would pass each block, and the bits that neighbouring blocks share.
+/// Counts the set bits, and the patterns that would pass each block: the product of its words' counts.
 template <class Layout>
 class Fill {
  public:
   explicit Fill(Geometry geometry) : geometry_(geometry) {}
 
-  /// Takes in whole blocks, in order. Those that are never added count as blank.
+  /// Takes in whole blocks. Those that are never added count as blank.
   void add(std::span<const std::byte> blocks) {
     dispatch([this, blocks](auto) ROUGHLY_KERNEL {
-      Sums sums = sums_;
-      for (std::size_t block = 0; block < blocks.size(); block += shape.bytes) {
-        sums.add(&blocks[block]);
-      }
-      sums_ = sums;
+      this->count_bits(blocks);
+      this->compare_neighbours(blocks);
     });
   }
 
   /// The number of distinct keys.
-  [[nodiscard]] double estimate() const { return max_of(apparent_keys() - copied_keys(), 0); }
+  [[nodiscard]] double estimate() const {
+    const double paired_bits = static_cast<double>(geometry_.blocks - 1) * shape.cells();
+    const double copies = paired_bits / geometry_.cells_per_key(shape) * likeness_.copies_per_bit();
+    return max_of(apparent_keys() - copies, 0);
+  }
 
   /// The number of keys that would set this many bits in a new filter. It inverts the expected share of clear
   /// bits. A full table counts as having half a bit clear.
   [[nodiscard]] double apparent_keys() const {
     const double size = static_cast<double>(geometry_.blocks) * shape.cells();
-    const double set = min_of(static_cast<double>(sums_.set_bits), size - 0.5);
+    const double set = min_of(static_cast<double>(set_bits_), size - 0.5);
     return size / geometry_.cells_per_key(shape) * std::abs(std::log1p(-set / size));
   }
 
@@ -47,68 +50,60 @@ class Fill {
     const double all_patterns = std::pow(shape.cells_per_segment, shape.segments);
     const double keys = apparent_keys();
     const double same_patterns = keys * geometry_.rounds * shape.same_pattern;
-    const double round_rate = ((sums_.passing_patterns / all_patterns) + same_patterns) / geometry_.blocks;
+    const double round_rate = ((passing_patterns_ / all_patterns) + same_patterns) / geometry_.blocks;
     return min_of(std::pow(round_rate, geometry_.rounds) + hash_collision_rate(keys), 1);
   }
 
  private:
   using Word = typename Layout::Word;
   static constexpr BlockShape shape = Layout::shape;
-  static constexpr std::uint64_t cells = shape.cells();
 
-  /// Sums over the blocks. Those about neighbours start with a full block before the first, which adds
-  /// nothing to them.
-  struct Sums {
-    std::uint64_t set_bits = 0;
-    double passing_patterns = 0;          ///< A block passes the product of its words' counts.
-    std::uint64_t clear_in_both = 0;      ///< The bits that are clear in a block and in the one before.
-    std::uint64_t clear_products = 0;     ///< The mean of that for unrelated blocks, times `cells`.
-    std::uint64_t variance_products = 0;  ///< Its variance, times about the cube of `cells`.
-    std::uint64_t last_clear_count = 0;   ///< The number of `last_clear_bits`, which are the latest block's.
-    std::array<Word, shape.bytes / sizeof(Word)> last_clear_bits{};
-
-    ROUGHLY_INLINE void add(const std::byte* block) {
+  ROUGHLY_INLINE void count_bits(std::span<const std::byte> blocks) {
+    std::uint64_t set_bits = set_bits_;
+    double passing_patterns = passing_patterns_;
+    for (std::size_t block = 0; block < blocks.size(); block += shape.bytes) {
       std::int64_t patterns = 1;
-      std::uint64_t set = 0;
       ROUGHLY_UNROLL
-      for (std::size_t index = 0; index < shape.bytes / sizeof(Word); ++index) {
-        const auto word = load_little_endian<Word>(block + (index * sizeof(Word)));
-        const auto clear = narrow_cast<Word>(~word);
-        patterns *= std::popcount(word);
-        set += narrow_cast<std::uint64_t>(std::popcount(word));
-        clear_in_both += narrow_cast<std::uint64_t>(std::popcount<Word>(clear & last_clear_bits[index]));
-        last_clear_bits[index] = clear;
+      for (std::size_t at = 0; at < shape.bytes; at += sizeof(Word)) {
+        const int set = std::popcount(load_little_endian<Word>(&blocks[block + at]));
+        set_bits += narrow_cast<std::uint64_t>(set);
+        patterns *= set;
       }
-      set_bits += set;
       passing_patterns += static_cast<double>(patterns);
-      const std::uint64_t clear_product = (cells - set) * last_clear_count;
-      clear_products += clear_product;
-      variance_products += clear_product * set * (cells - last_clear_count);
-      last_clear_count = cells - set;
     }
-  };
+    set_bits_ = set_bits;
+    passing_patterns_ = passing_patterns;
+  }
 
-  /// A fold by a factor that does not divide the table copies some keys into two neighbouring blocks, where
-  /// they set the same bits. Nothing else makes neighbours alike. If x such keys fall on each bit, it is
-  /// clear in both blocks e^x times as often as by chance. A likeness that chance could explain counts as
-  /// none.
-  [[nodiscard]] double copied_keys() const {
-    constexpr double deviations = 6;
-    constexpr double rare_coincidences = 7;  // In a sparse table, their number is far from normal.
-    const auto found = static_cast<double>(sums_.clear_in_both);
-    const double by_chance = static_cast<double>(sums_.clear_products) / cells;
-    const double variance = static_cast<double>(sums_.variance_products) / (cells * cells * (cells - 1));
-    if (found <= by_chance + (deviations * std::sqrt(variance)) + rare_coincidences) {
-      return 0;
+  /// A sample of the words is enough. It depends on their places in the table alone, and its stride is
+  /// prime, so that it seldom keeps step with the pattern of a fold.
+  ROUGHLY_INLINE void compare_neighbours(std::span<const std::byte> blocks) {
+    Likeness<Word> likeness = likeness_;
+    for (; next_ < blocks.size(); next_ += stride_) {
+      const std::byte* const before =
+          next_ < shape.bytes ? &last_block_[next_] : &blocks[next_ - shape.bytes];
+      likeness.add(load_little_endian<Word>(&blocks[next_]), load_little_endian<Word>(before));
     }
-    const double paired_bits = static_cast<double>(geometry_.blocks - 1) * cells;
-    // The copies also make the blocks' counts alike, which hides this share of them in `by_chance`.
-    constexpr double hidden = 1.0 / shape.cells_per_segment;
-    return paired_bits / geometry_.cells_per_key(shape) * std::log(found / by_chance) / (1 - hidden);
+    likeness_ = likeness;
+    next_ -= blocks.size();
+    if (!blocks.empty()) {
+      std::memcpy(last_block_.data(), blocks.last(shape.bytes).data(), shape.bytes);
+    }
+  }
+
+  static std::size_t stride_for(Geometry geometry) {
+    constexpr std::uint64_t enough_words = 4096;
+    const std::uint64_t words = geometry.bytes(shape) / sizeof(Word);
+    return sizeof(Word) * (words < 7 * enough_words ? 1 : (words < 61 * enough_words ? 7 : 61));
   }
 
   Geometry geometry_;
-  Sums sums_;
+  std::uint64_t set_bits_ = 0;
+  double passing_patterns_ = 0;  ///< It is summed over the blocks.
+  Likeness<Word> likeness_;
+  std::size_t stride_ = stride_for(geometry_);  ///< The bytes from one sampled word to the next.
+  std::size_t next_ = shape.bytes;              ///< The offset of the next one in the blocks to come.
+  std::array<std::byte, shape.bytes> last_block_{};
 };
 
 }  // namespace roughly::inline ROUGHLY_NAMESPACE::detail::bloom
