@@ -23,22 +23,32 @@ add_library(roughly_test_main OBJECT main.cpp)
 target_link_libraries(roughly_test_main PUBLIC Catch2::Catch2)
 target_compile_options(roughly_test_main PRIVATE $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 
-# These spend their time in the compiler, and other tests cover the same code optimised. They are linked last,
-# so that the linker keeps the optimised copy of each function that they share with the rest.
-set(unoptimised ${sources})
+# Compiling takes nearly all of the time. So only the tests of the kernels, of the saved bytes and of the stack
+# are built at the build's own level, and the others at -O1. Those that run for next to no time are not
+# optimised. The linker keeps the first copy of each function that they share, which is the most optimised.
+string(JOIN "|" at_full_level [a-z_]*golden faults kernels laws simd text)
 string(JOIN "|" slow_to_compile column_keys composed_allocator composed_calls every_type_prints filter_calls format1
   inspect interop_kll interop_metrics io kll_sketch pmr printing serialization small_counters)
-list(FILTER unoptimised INCLUDE REGEX "/(${slow_to_compile})_test.cpp$")
 set(optimised ${sources})
-list(REMOVE_ITEM optimised ${unoptimised})
+list(FILTER optimised INCLUDE REGEX "/(${at_full_level})_test.cpp$")
+set(unoptimised ${sources})
+list(FILTER unoptimised INCLUDE REGEX "/(${slow_to_compile})_test.cpp$")
+set(lightly_optimised ${sources})
+list(FILTER lightly_optimised EXCLUDE REGEX "/(${at_full_level}|${slow_to_compile})_test.cpp$")
+
 include("${PROJECT_SOURCE_DIR}/cmake/join_sources.cmake")
-roughly_join_sources(optimised optimised ${optimised})
-roughly_join_sources(unoptimised unoptimised ${unoptimised})
+foreach(group IN ITEMS optimised lightly_optimised unoptimised)
+  roughly_join_sources(${group} ${group} ${${group}})
+endforeach()
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+if(lightly_optimised AND NOT MSVC AND CMAKE_CXX_FLAGS_${build_type} MATCHES "-O[23]")
+  set_source_files_properties(${lightly_optimised} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 if(unoptimised AND NOT MSVC)
   set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-add_executable(roughly_tests ${optimised} ${unoptimised})
+add_executable(roughly_tests ${optimised} ${lightly_optimised} ${unoptimised})
 target_link_libraries(roughly_tests PRIVATE roughly_strict roughly_test_main Threads::Threads)
 # Only where it is needed, since its folder may also hold C headers that a cross compiler must not see.
 if(sources MATCHES "/interop_metrics_test.cpp")
