@@ -186,7 +186,7 @@ class BloomFilter : public KeyedSketch<BloomFilter<Key, H, Layout, Allocator>, K
   [[nodiscard]] bool empty() const noexcept { return this->state().empty(); }
 
   /// About how many distinct keys were inserted. It reads the whole table.
-  [[nodiscard]] double estimate() const { return this->state().fill().estimate(); }
+  [[nodiscard]] double estimate() const { return this->state().estimate(); }
 
   /// The chance that an absent key passes, as the filter is filled now. It reads the whole table.
   [[nodiscard]] double false_positive_rate() const { return this->state().fill().false_positive_rate(); }

@@ -57,7 +57,7 @@ class BloomFilterView : public KeyedSketch<BloomFilterView<Key, H, Layout>, Key,
   }
 
   /// About how many distinct keys the saved filter holds. It reads the whole table.
-  [[nodiscard]] double estimate() const { return this->state().fill().estimate(); }
+  [[nodiscard]] double estimate() const { return this->state().estimate(); }
 
   /// The chance that an absent key passes. It reads the whole table.
   [[nodiscard]] double false_positive_rate() const { return this->state().fill().false_positive_rate(); }

@@ -139,7 +139,7 @@ class ConcurrentBloomFilter
   [[nodiscard]] bool empty() const noexcept { return this->state().empty(); }
 
   /// About how many distinct keys were inserted, as `snapshot()` would say. It reads the whole table.
-  [[nodiscard]] double estimate() const { return this->state().fill().estimate(); }
+  [[nodiscard]] double estimate() const { return this->state().estimate(); }
 
   /// The chance that an absent key passes, as `snapshot()` would say. It reads the whole table.
   [[nodiscard]] double false_positive_rate() const { return this->state().fill().false_positive_rate(); }

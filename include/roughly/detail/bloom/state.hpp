@@ -24,6 +24,7 @@
 #include "roughly/detail/bloom/fill.hpp"
 #include "roughly/detail/bloom/folding.hpp"
 #include "roughly/detail/bloom/kernels.hpp"
+#include "roughly/detail/bloom/key_count.hpp"
 #include "roughly/detail/bloom/layouts.hpp"
 #include "roughly/detail/bloom/parameters.hpp"
 
@@ -116,14 +117,18 @@ class State {
   }
 
   [[nodiscard]] std::uint64_t fold_factor(double rate) const {
-    return largest_fold_factor<Layout>(table_.data(), parameters_.geometry, fill().apparent_keys(), rate);
+    return largest_fold_factor<Layout>(table_.data(), parameters_.geometry, fill().estimate(), rate);
   }
 
-  [[nodiscard]] Fill<Layout> fill() const {
-    Fill<Layout> sums(parameters_.geometry);
+  /// The sums over the whole table.
+  template <class Sums = Fill<Layout>>
+  [[nodiscard]] Sums fill() const {
+    Sums sums(parameters_.geometry);
     sums.add(table_.cells());
     return sums;
   }
+
+  [[nodiscard]] double estimate() const { return fill<KeyCount<Layout>>().estimate(); }
 
   void clear() noexcept { table_.clear(); }
   [[nodiscard]] bool empty() const noexcept { return table_.blank(); }

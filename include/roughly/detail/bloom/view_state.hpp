@@ -7,6 +7,7 @@
 #include "roughly/core/keys/families.hpp"
 #include "roughly/detail/bloom/fill.hpp"
 #include "roughly/detail/bloom/kernels.hpp"
+#include "roughly/detail/bloom/key_count.hpp"
 #include "roughly/detail/bloom/layouts.hpp"
 #include "roughly/detail/bloom/parameters.hpp"
 
@@ -26,11 +27,15 @@ struct ViewState {
     return Kernels<Layout>::contains(table.data(), parameters.geometry, arguments...);
   }
 
-  [[nodiscard]] Fill<Layout> fill() const {
-    Fill<Layout> sums(parameters.geometry);
+  /// The sums over the whole table.
+  template <class Sums = Fill<Layout>>
+  [[nodiscard]] Sums fill() const {
+    Sums sums(parameters.geometry);
     sums.add(table);
     return sums;
   }
+
+  [[nodiscard]] double estimate() const { return fill<KeyCount<Layout>>().estimate(); }
 
   [[nodiscard]] std::size_t heap_bytes() const noexcept { return 0; }
 

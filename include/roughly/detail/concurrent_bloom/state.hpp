@@ -178,11 +178,15 @@ class State {
     return true;
   }
 
-  [[nodiscard]] bloom::Fill<Layout> fill() const {
-    bloom::Fill<Layout> sums(parameters().geometry);
+  /// The sums over the whole table.
+  template <class Sums = bloom::Fill<Layout>>
+  [[nodiscard]] Sums fill() const {
+    Sums sums(parameters().geometry);
     for_each_copied_piece([&](Bytes piece) { sums.add(piece); });
     return sums;
   }
+
+  [[nodiscard]] double estimate() const { return fill<bloom::KeyCount<Layout>>().estimate(); }
 
   [[nodiscard]] const bloom::Parameters& parameters() const noexcept { return plain_.parameters(); }
   [[nodiscard]] Allocator allocator() const { return plain_.allocator(); }
