@@ -11,6 +11,7 @@
 #include "support/errors.hpp"
 #include "support/keys.hpp"
 #include "support/laws.hpp"
+#include "support/levels.hpp"
 #include "support/statistics.hpp"
 
 using namespace roughly;
@@ -387,6 +388,24 @@ FOR_EACH_FAMILY("Folding gives exactly the counter that was made at the lower pr
       CHECK(folded.options().precision == 10 - halvings);
       folded.clear();
       CHECK(laws::identical(folded, blank));
+    }
+  }
+}
+
+TEST_CASE("Ranks are counted exactly at every vector level, however far apart they are") {
+  Random random(9);
+  for (const std::size_t size : {256U, 512U, 4096U}) {
+    for (const unsigned lowest : {0U, 9U, 40U}) {
+      std::vector<std::uint8_t> ranks(size);
+      detail::distinct::RankCounts expected;
+      for (std::uint8_t& rank : ranks) {
+        rank = static_cast<std::uint8_t>(lowest + random.below(random.below(50) == 0 ? 62 - lowest : 16));
+        ++expected.highest[rank];
+      }
+      CAPTURE(size, lowest);
+      at_every_level([&] {
+        CHECK(detail::distinct::count_ranks<registers::HyperLogLog>(ranks).highest == expected.highest);
+      });
     }
   }
 }

@@ -3,6 +3,7 @@
 // "no", so answers combine with `&` and `|`. The vectors may have up to 32 bytes.
 
 #include <array>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -59,7 +60,23 @@ ROUGHLY_INLINE std::uint64_t top_bits(const Vec<std::uint8_t, N>& a) {
   }
 }
 
+/// Returns `1 << number` in each byte, or 0 where the number is 8 or more.
+template <std::size_t N>
+ROUGHLY_INLINE Vec<std::uint8_t, N> bit_if_in_byte(const Vec<std::uint8_t, N>& number) {
+  using Vector = Vec<std::uint8_t, N>;
+  return (Vector(1) - min_of(number >> 3, Vector(1))) << (number & Vector(7));
+}
+
 #if ROUGHLY_X86_KERNELS
+/// AVX2 cannot shift bytes, but it can look them up in a table of 16.
+[[ROUGHLY_AVX2]] inline Vec<std::uint8_t, 32> bit_if_in_byte(const Vec<std::uint8_t, 32>& number) {
+  using Vector = Vec<std::uint8_t, 32>;
+  constexpr long long bits = std::bit_cast<long long>(0x8040'2010'0804'0201);
+  const auto found = __builtin_ia32_pshufb256(Vec<char, 32>::Native(Signed4{bits, 0, bits, 0}),
+                                              Vec<char, 32>::Native(min_of(number, Vector(8)).native));
+  return Vector::load(&found);
+}
+
 // A compiler picks the shape of a comparison by the instruction set of the function that it is written in.
 template <std::unsigned_integral T, std::size_t N>
   requires Avx2Sized<T, N>
