@@ -120,6 +120,27 @@ TEST_CASE("A window of filters has a key for exactly its number of panes") {
   CHECK(window.empty());
 }
 
+TEST_CASE("A window of filters answers one key as its panes do, false positives included") {
+  const auto all = numbers(3000);
+  for (const double rate : {0.1, 1e-5}) {
+    SlidingWindow window(BloomFilter<Key>({.capacity = 50, .false_positive_rate = rate}), 3);
+    for (std::size_t period = 0; period < 4; ++period) {
+      window.advance();
+      window.insert_many(std::span(all).subspan(200 * period, 200));
+    }
+    const std::vector panes{window.pane(0), window.pane(1), window.pane(2)};
+    CHECK(std::ranges::all_of(all, [&](Key key) {
+      return window.contains(key) ==
+             std::ranges::any_of(panes, [&](const auto& pane) { return pane.contains(key); });
+    }));
+
+    // A window that was moved from has one pane, and that has no memory.
+    const auto taken = std::move(window);
+    CHECK(taken.contains(all[799]));
+    CHECK_FALSE(window.contains(all[799]));  // NOLINT(bugprone-use-after-move)
+  }
+}
+
 TEST_CASE("Windows are merged, compared and saved by age, wherever their rings stand") {
   const Counts blank({.width = 50, .depth = 2});
   const auto turned = support::window_sample(blank);

@@ -80,6 +80,25 @@ class State {
     Kernels<Layout>::contains_few(table_.data(), parameters_.geometry, batch, found);
   }
 
+  /// Whether any of `count` panes or layers has the key. `filter_at(i)` gives each, in the order of asking.
+  /// The first round chooses the same bits in all of them, so those are worked out once, and they rule out
+  /// most filters before any later round is looked at.
+  template <class FilterAt>
+  ROUGHLY_INLINE static bool any_contains(std::size_t count, FilterAt filter_at, std::uint64_t hash) {
+    const auto ask = [](auto isa, std::size_t filters, FilterAt at, std::uint64_t key) ROUGHLY_KERNEL {
+      for (std::size_t i = 0; i < filters; ++i) {
+        const State& filter = at(i);
+        const std::byte* const table = filter.table_.data();
+        if (table != nullptr &&
+            Kernels<Layout>::has_key_lazily(isa, table, filter.parameters_.geometry, key)) {
+          return true;
+        }
+      }
+      return false;
+    };
+    return Kernels<Layout>::run_one(ask, count, filter_at, hash);
+  }
+
   [[nodiscard]] std::string mismatch(const State& other) const {
     return parameters_.geometry.mismatch(other.parameters_.geometry, Layout::shape);
   }

@@ -87,20 +87,11 @@ class State {
     room_ = {};
   }
 
-  /// Asks the newest layer first, since it is the largest. The first round chooses the same bits in every
-  /// layer, so those are worked out once, and they rule out most layers before any later round is looked at.
+  /// Asks the newest layer first, since it is the largest.
   [[nodiscard]] bool contains(std::uint64_t hash) const {
-    const auto ask = [](auto isa, const Layer* oldest, const Layer* layer, std::uint64_t key) ROUGHLY_KERNEL {
-      while (layer != oldest) {
-        --layer;
-        if (bloom::Kernels<Layout>::has_key_lazily(isa, layer->table().data(), layer->parameters().geometry,
-                                                   key)) {
-          return true;
-        }
-      }
-      return false;
-    };
-    return dispatch_inline(ask, layers_.data(), layers_.data() + layers_.size(), hash);
+    const auto layer_at = [end = layers_.data() + layers_.size()](std::size_t age)
+                              ROUGHLY_KERNEL -> const Layer& { return *(end - 1 - age); };
+    return Layer::any_contains(layers_.size(), layer_at, hash);
   }
 
   /// Gives back the room that the list has for further layers.

@@ -75,7 +75,8 @@ concept Selects =
 template <class Sketch>
 concept TakesHashes = composed::LibrarySketch<Sketch> && requires(Sketch& pane) { pane.insert(Prehashed{}); };
 
-/// A filter's state that has a quicker query for a batch of which it holds few keys, as each pane does.
+/// A filter's state that has quicker queries for keys of which it holds few, as each pane does:
+/// `contains_few` for a batch, and `any_contains` for one key.
 template <class State>
 concept SkipsAbsentKeys =
     requires(const State& state, const HashBatch& batch, bool* found) { state.contains_few(batch, found); };
@@ -95,10 +96,15 @@ typename Question::Answer ask_each_pane(const Ring& ring, const Key& key) {
 
 template <class Question, class Ring, class Key>
 typename Question::Answer answer_one(const Ring& ring, const Key& key) {
-  if constexpr (TakesHashes<typename Ring::Pane>) {
-    return sliding_window::ask_each_pane<Question>(ring, Prehashed{Access::keys(ring[0]).prehasher()(key)});
-  } else {
+  if constexpr (!TakesHashes<typename Ring::Pane>) {
     return sliding_window::ask_each_pane<Question>(ring, key);
+  } else if constexpr (std::same_as<Question, Contains> &&
+                       SkipsAbsentKeys<decltype(Access::state(ring[0]))>) {
+    const auto state_at = [&ring](std::size_t age)
+                              ROUGHLY_KERNEL -> const auto& { return Access::state(ring[age]); };
+    return state_at(0).any_contains(ring.present(), state_at, Access::keys(ring[0])(key));
+  } else {
+    return sliding_window::ask_each_pane<Question>(ring, Prehashed{Access::keys(ring[0]).prehasher()(key)});
   }
 }
 
