@@ -141,7 +141,7 @@ void time_clusters(const Family& family, const std::string& count_name, std::siz
 
 void add_rows() {
   for (const std::size_t kilobytes : {2U, 20U}) {
-    const std::string size = "/" + std::to_string(kilobytes) + " KB";
+    const std::string size = std::string("/").append(std::to_string(kilobytes)) + " KB";
     compare_words("source code" + size, documents_of(source_code, 1'000 * kilobytes));
     compare_words("prose" + size, documents_of(prose, 1'000 * kilobytes));
     compare_words("Chinese" + size, documents_of(chinese, 1'000 * kilobytes));
