@@ -155,8 +155,8 @@ RankCounts count_ranks(std::span<const typename Family::Register> registers) {
   }
   dispatch([&]<class Isa>(Isa) ROUGHLY_KERNEL {
     // SSE2 has no quick way from a rank to its bit.
-    if constexpr (sizeof(typename Family::Register) == 1 && VecOf<Isa, std::uint64_t>::lanes > 1) {
-      static_assert(Family::flag_bits == 0);
+    if constexpr (sizeof(typename Family::Register) == 1 && Family::flag_bits == 0 &&
+                  VecOf<Isa, std::uint64_t>::lanes > 1) {
       if (registers.size() >= 16 * Comparable<Isa, std::uint8_t>::lanes) {
         count_ranks_in_bytes<Isa>(registers, counts);
         return;
