@@ -176,6 +176,28 @@ TEST_CASE("Light keys do not displace candidates that are far heavier") {
   CHECK(sketch.bounds(99).upper <= std::uint64_t{2000} * 500'000);
 }
 
+TEST_CASE("Bounds hold when a light weight makes the guards take finer steps") {
+  constexpr std::uint64_t heavy = std::uint64_t{1} << 40;
+  Numbers sketch({.k = 2, .capacity = 2});
+  Counts truth;
+  const auto insert = [&](std::uint64_t key, std::uint64_t weight) {
+    sketch.insert(key, weight);
+    truth[key] += weight;
+  };
+  insert(0, heavy);
+  insert(1, heavy);
+  // One heavy key for each guard brings them all up to the floor, and then the candidates leave that behind.
+  for (std::uint64_t key = 2; key < 1000; ++key) {
+    if (sketch.bounds(key).upper < heavy / 2) {
+      insert(key, heavy - sketch.bounds(key).upper);
+    }
+  }
+  insert(0, heavy / 1024);
+  insert(1, heavy / 1024);
+  insert(2, GENERATE(std::uint64_t{1}, std::uint64_t{20'000}, std::uint64_t{1} << 20));
+  check_guarantees(sketch, truth);
+}
+
 TEST_CASE("Estimates are near the truth after many shards are merged") {
   Random random(9);
   Numbers sum({.k = 4, .capacity = 30});

@@ -277,15 +277,17 @@ class Guards {
     const int shift = window().shift();
     const int suitable_shift = max_of(narrow_cast<int>(std::bit_width(weight)) - weight_bits, 0);
     const bool has_just_moved = status_.value.cooldown > 0;
+    // Any new window must reach the count, also one that is made only to have finer steps.
+    const std::uint64_t new_floor = max_of(count, floor());
     if (count > window().top()) {
       // One light key among heavy ones must not cost the window more than half of its depth. A window that is
       // outgrown again at once is too small, whatever the weights suggest.
       const int change = has_just_moved && weight > step() ? 1 : -1;
-      move_window(max_of(count, floor()), max_of(suitable_shift, shift + change));
+      move_window(new_floor, max_of(suitable_shift, shift + change));
     } else if (suitable_shift < shift && !has_just_moved &&
-               Window::shift_to_span(floor() - lowest_in_sample(reader())) < shift) {
+               Window::shift_to_span(new_floor - lowest_in_sample(reader())) < shift) {
       // The weights have become light, and the guards are close enough to the floor for finer steps.
-      move_window(floor(), shift);
+      move_window(new_floor, shift);
     }
   }
 
